@@ -35,12 +35,12 @@ GLib.MainLoop().run()
 
 class RtspServer:
     def __init__(self, file):
-        self._file, self.port, self.process = file, free_port(), None
+        self.file, self.port, self.process = file, free_port(), None
         self.url = f"rtsp://ana:{PASSWORD}@127.0.0.1:{self.port}/room"
 
     def start(self):
         self.process = subprocess.Popen(
-            ["/usr/bin/python3", "-c", SERVER, self._file, str(self.port), PASSWORD]
+            ["/usr/bin/python3", "-c", SERVER, self.file, str(self.port), PASSWORD]
         )
         wait_for(lambda: listening(self.port), "the RTSP server to listen")
 

@@ -1,8 +1,11 @@
-"""The whole service in real time, with a broker, a viewer, guests and reloads; prints memory and descriptors.
+"""The whole service in real time on a flaky RTSP stream, with broker outages, reloads, guests and a viewer.
+
+Each minute begins with one fault, and prints how soon the service was whole again and what it then holds.
 
 PYTHONPATH=tests python tests/trials/soak.py [MINUTES]
 """
 
+import random
 import signal
 import subprocess
 import sys
@@ -10,61 +13,112 @@ import tempfile
 import time
 import tomllib
 import urllib.request
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 
 from integration import SHARED, TABLE, enrol
 
 from rigs.broker import Mosquitto, Subscriber
+from rigs.rtsp import RtspServer
 from rigs.running import Running
 from rigs.waiting import free_port
 from whotalks.service.control import ask
 from whotalks.web.access import saved_token
 
-SCENES, RELOAD_EVERY_MINUTES = ("table", "strangers", "crowd", "walk", "in_line"), 5
+SCENES = "table", "strangers", "crowd", "walk", "in_line"
+"""All but the first have people who are not enrolled."""
+VIEW_S = 10
 
 
-def joined(folder, minutes):
-    """Each scene lasts over a minute, and all but the first have people who are not enrolled."""
-    names = islice(cycle(SCENES), minutes + 1)
-    (folder / "list").write_text("".join(f"file '{SHARED}/scenes/{name}.mkv'\n" for name in names))
-    words = "-f", "concat", "-safe", "0", "-i", folder / "list", "-c:v", "copy", "-c:a", "pcm_s16le"
-    subprocess.run(["ffmpeg", "-v", "error", *words, folder / "long.mkv"], check=True)
-    return folder / "long.mkv"
+def films(folder):
+    """The scenes as a camera's smaller stream, joined in five orders, since each connection starts anew."""
+    small = "-vf scale=960:540,fps=15 -c:v libx264 -preset veryfast -bf 0 -g 15 -c:a pcm_s16le"
+    for name in SCENES:
+        ffmpeg("-i", SHARED / f"scenes/{name}.mkv", *small.split(), folder / f"{name}.mkv")
+    for first in range(len(SCENES)):
+        order = SCENES[first:] + SCENES[:first]
+        (folder / "list").write_text("".join(f"file '{name}.mkv'\n" for name in order))
+        ffmpeg("-f", "concat", "-i", folder / "list", "-c:v", "copy", "-c:a", "flac", folder / f"{first}.mkv")
+        yield folder / f"{first}.mkv"
 
 
-def view(service, port, seconds):
+def ffmpeg(*words):
+    subprocess.run(["ffmpeg", "-v", "error", *words], check=True)
+
+
+def faults(service, server, broker, files):
+    """By name: what breaks it, and what mends it."""
+
+    def serve_next():
+        server.file = next(files)
+        server.start()
+
+    def nothing():
+        pass
+
+    return {
+        "none": (nothing, nothing),
+        "stream gone": (server.stop, serve_next),
+        "broker gone": (broker.stop, broker.start),
+        "stream frozen": (server.freeze, lambda: server.freeze(False)),
+        "broker frozen": (broker.freeze, broker.thaw),
+        "reload": (nothing, lambda: service.process.send_signal(signal.SIGHUP)),
+    }
+
+
+def view(service, port):
     """As an open page does."""
-    address, until_s = f"http://127.0.0.1:{port}/", time.monotonic() + seconds
+    address, until_s = f"http://127.0.0.1:{port}/", time.monotonic() + VIEW_S
     headers = {"Authorization": f"Bearer {saved_token(service.state)}"}
     while time.monotonic() < until_s:
-        for path in ("state", "picture"):
-            request = urllib.request.Request(f"{address}api/{path}", headers=headers)
-            with urllib.request.urlopen(request) as answer:
+        for path in ("api/state", "api/picture"):
+            with urllib.request.urlopen(urllib.request.Request(address + path, headers=headers)) as answer:
                 answer.read()
-        time.sleep(0.1)
+        time.sleep(0.2)
 
 
-def soak(folder, broker, heard, minutes):
+def wait_to_be_whole(heard):
+    """Until the broker passes on speech from someone in view."""
+    time.sleep(1)  # What was queued before the fault proves nothing.
+    heard.clear()
+    heard.wait("speaker", lambda speaker: speaker["speaking"] and speaker["visible"], timeout_s=60)
+
+
+def soak(folder, broker, heard, server, minutes):
+    rng, files = random.Random(0), cycle(list(films(folder)))
     enrol(TABLE, folder / "state")
     settings = tomllib.loads(TABLE.with_suffix(".toml").read_text())
     settings |= {"mqtt": {"port": broker.port}, "web": {"port": (port := free_port())}}
-    with Running(folder, settings, "run", "--input", joined(folder, minutes)) as service:
+    server.file = next(files)
+    server.start()
+    with Running(folder, settings, "run", "--input", server.url) as service:
+        wait_to_be_whole(heard)
+        choices, process = faults(service, server, broker, files), Path(f"/proc/{service.process.pid}")
+        began_s = time.monotonic()
         for minute in range(1, minutes + 1):
-            heard.wait("speaker", lambda speaker: speaker["speaking"])
-            view(service, port, 60)
-            status, descriptors = ask(service.state, "status"), Path(f"/proc/{service.process.pid}/fd")
-            arrivals = sum(event["kind"] == "person_arrived" for event in heard.on("event"))
+            fault = rng.choice(list(choices))
+            fail, mend = choices[fault]
+            fail()
+            time.sleep(outage_s := rng.uniform(1, 20))
+            mend()
+            mended_s = time.monotonic()
+            try:
+                wait_to_be_whole(heard)
+                outcome = f"a speaker after {time.monotonic() - mended_s:.1f} s"
+                view(service, port)
+            except (AssertionError, OSError) as error:
+                outcome = f"FAILED ({error})"
+            time.sleep(max(began_s + 60 * minute - time.monotonic(), 0))
+            status = ask(service.state, "status")
+            service.notifications()
+            descriptors, threads = (len(list((process / name).iterdir())) for name in ("fd", "task"))
             print(
-                f"minute {minute}: {status['memory_mb']} MB, {len(list(descriptors.iterdir()))} descriptors, "
-                f"{arrivals} arrivals, ok {status['ok']}",
+                f"minute {minute}: {fault} ({outage_s:.0f} s), {outcome}; {status['memory_mb']} MB, "
+                f"{descriptors} descriptors, {threads} threads, {status['cpu_cores']} cores, "
+                f"problems {status['problems']}",
                 flush=True,
             )
-            heard.clear()
-            if minute % RELOAD_EVERY_MINUTES == 0:
-                service.process.send_signal(signal.SIGHUP)
-                heard.wait("status", lambda status: status == "offline")
-                heard.clear()
+        print("exit status", service.stop())
 
 
 if __name__ == "__main__":
@@ -72,5 +126,6 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as folder,
         Mosquitto(Path(folder)) as broker,
         Subscriber(broker.port) as heard,
+        RtspServer(None) as server,
     ):
-        soak(Path(folder), broker, heard, int([*sys.argv, 30][1]))
+        soak(Path(folder), broker, heard, server, int([*sys.argv, 120][1]))
