@@ -3,11 +3,14 @@
 import pytest
 
 import whotalks
+from rigs.broker import Mosquitto, Subscriber
 from rigs.clip import signals
 from rigs.demo_truth import TURNS
+from rigs.running import Running
 from rigs.scene import rig
 from whotalks.api.engine import Engine
 from whotalks.api.rig_notes import NotePlayer, NoteTaker, opening_notes
+from whotalks.base.payloads import plain
 from whotalks.base.signals import Note, start_s
 from whotalks.base.sink import Sink
 from whotalks.config.behaviour import IgnoreZone
@@ -49,8 +52,14 @@ def test_poses_zones_and_the_devices_own_speech_are_replayed(tmp_path, models):
     assert told(each for each in replayed if isinstance(each, whotalks.Speaker)) == pytest.approx(
         told(live.all), abs=0.01
     )
-    spoken = [each for each in live.all if each.speaking]
-    assert spoken[0].t > 2 and spoken[-1].t < UNTIL_S - 0.5 and spoken[5].room_bearing_deg > 40
+
+    with Mosquitto(tmp_path) as broker, Subscriber(broker.port) as heard:
+        service = Running(tmp_path, rig() | sections | {"mqtt": {"port": broker.port}})
+        assert service.command("run", "--input", tmp_path / "a.mkv").returncode == 0
+        heard.wait("status", lambda status: status == "offline")
+    for speakers in (map(plain, live.all), heard.on("speaker")):
+        spoken = [each for each in speakers if each["speaking"]]
+        assert spoken[0]["t"] > 2 and spoken[-1]["t"] < UNTIL_S - 0.5 and spoken[5]["room_bearing_deg"] > 40
 
 
 def test_learned_geometry_is_replayed_only_on_the_rig_that_learned_it(caplog):

@@ -1,9 +1,11 @@
 """The service on a real RTSP server, on HTTP and on standard input, all on loopback."""
 
+import signal
 import socket
 import struct
 import subprocess
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -72,6 +74,27 @@ def test_standard_input_is_played_to_its_end(tmp_path, heard):
         TURNS[0].end_s - TURNS[0].start_s, abs=0.5
     )
     assert any("no picture" in str(health["notices"]) for health in heard.on("health"))
+
+
+def test_a_piped_file_goes_on_after_a_reload(tmp_path, heard):
+    cut = ["ffmpeg", "-v", "error", "-i", CLIP, "-t", str(TURNS[2].end_s), "-vn", "-f", "wav", "-"]
+    with Running(tmp_path, heard.settings, "run", "--input", "-") as service:
+        sender = subprocess.Popen(cut, stdout=service.process.stdin)
+        service.process.stdin.close()
+        heard.wait("speaker", lambda speaker: speaker["speaking"])
+        service.process.send_signal(signal.SIGHUP)
+        assert service.process.wait(120) == sender.wait() == 0
+    assert "has been reloaded" in service.output()
+    for turn in TURNS[1:3]:
+        heard.wait("utterance", partial(is_all_of, turn), timeout_s=5)
+
+
+def is_all_of(turn, utterance):
+    found = utterance["room_bearing_deg"], utterance["end_t"] - utterance["start_t"]
+    return found == (
+        pytest.approx(turn.bearing_deg, abs=10),
+        pytest.approx(turn.end_s - turn.start_s, abs=0.6),
+    )
 
 
 def test_a_playlist_on_standard_input_reaches_no_server(tmp_path, heard):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from whotalks.base.messages import Message
-from whotalks.base.signals import Frame, Note, Sound
+from whotalks.base.signals import Frame, Note, Pose, Sound
 from whotalks.base.sink import Sink
 from whotalks.config.behaviour import IgnoreZone
 from whotalks.config.schema import Config
@@ -22,6 +22,7 @@ class Engine:
         self.sinks: list[Sink] = []
         self.steerer = Steerer(config, self.publish)
         self._fed_s = now_s
+        self._zones: dict[bool, Sequence[IgnoreZone]] = {False: config.ignore}
         self.steering = True
         """Whether `Target` messages and greetings are worked out."""
 
@@ -42,7 +43,13 @@ class Engine:
         for sink in self.sinks:
             self._call(type(sink).__name__, sink.finish)
 
-    def set_zones(self, zones: Sequence[IgnoreZone]) -> None:
+    def pose_at(self, t_s: float) -> Pose:
+        return self.steerer.pose_at(t_s)
+
+    def set_zones(self, zones: Sequence[IgnoreZone], recorded: bool = False) -> None:
+        """Those that a recording brings apply together with the device's own."""
+        self._zones[recorded] = zones
+        zones = tuple(dict.fromkeys(zone for each in self._zones.values() for zone in each))
         self.pipeline.set_zones(zones)
         self.note("zones", [zone.model_dump() for zone in zones])
 

@@ -1,18 +1,23 @@
 """The engine in real time, on an event loop. `Session` and the service both run this."""
 
+import logging
 import secrets
 from collections.abc import Callable
 
 from whotalks.api.engine import Engine, Result
 from whotalks.api.failures import Failures
 from whotalks.api.intake import Intake
+from whotalks.api.rig_notes import NotePlayer
 from whotalks.api.workers import Workers
+from whotalks.base.errors import UserError
 from whotalks.base.messages import Message, Speaker
-from whotalks.base.signals import Frame, Sound
+from whotalks.base.signals import Frame, Pose, Sound
 from whotalks.config.schema import Config
 from whotalks.devices.clock import InputClock
 from whotalks.models.folder import Models
 from whotalks.pipeline.pipeline import Pipeline
+
+log = logging.getLogger(__name__)
 
 STALE_S = 0.6
 
@@ -21,10 +26,17 @@ class LiveEngine(Engine):
     """Input is put into `intake` from any thread. All else is called on the loop."""
 
     def __init__(
-        self, config: Config, models: Models, clock: InputClock, geometry: bytes | None, pushed: bool = False
+        self,
+        config: Config,
+        models: Models,
+        clock: InputClock,
+        geometry: bytes | None,
+        pushed: bool = False,
+        notes: NotePlayer | None = None,
     ) -> None:
+        """`notes` are those of a recording that is played in place of the devices."""
         super().__init__(config, 0.0 if pushed else clock.now_s())
-        self.clock, self._pushed = clock, pushed
+        self.clock, self._pushed, self._notes = clock, pushed, notes
         self.intake = Intake(clock, self.feed, pushed)
         self.failures = Failures()
         self.workers = Workers(self.intake.behind, self.failures, self.intake.nudge)
@@ -34,12 +46,21 @@ class LiveEngine(Engine):
             models,
             jobs=self.workers,
             seed=secrets.randbits(32),
-            geometry=geometry,
-            pose_at=self.steerer.pose_at,
+            geometry=notes.geometry() if notes else geometry,
+            pose_at=self.pose_at,
         )
         self.stale_messages, self.may_rest = 0, pushed
 
+    def pose_at(self, t_s: float) -> Pose:
+        """A recording's sensors pointed where they did, whatever a head does now."""
+        return (self._notes if self._notes and self._notes.has_poses else self.steerer).pose_at(t_s)
+
     def feed(self, signal: Sound | Frame) -> None:
+        if self._notes:
+            try:
+                self._notes.play(self, signal.t_s)
+            except UserError as error:
+                log.warning("Going on, although %s.", error)
         self.steerer.starved = self.intake.starved()
         super().feed(signal)
         self.intake.resting = self.may_rest and self.pipeline.resting

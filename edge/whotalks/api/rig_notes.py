@@ -67,7 +67,7 @@ class NoteTaker(Sink):
     def _sample(self, t_s: float) -> None:
         self._open()
         engine = self._engine
-        if (pose := engine.steerer.pose_at(t_s)) != self._pose:
+        if (pose := engine.pose_at(t_s)) != self._pose:
             self._pose = pose
             engine.note("pose", astuple(pose))
         if t_s > self._geometry_s + GEOMETRY_EVERY_S:
@@ -96,6 +96,10 @@ class NotePlayer:
         log.warning("The geometry that the recording's device had learned is not used: its config differed.")
         return None
 
+    @property
+    def has_poses(self) -> bool:
+        return bool(self._poses)
+
     def pose_at(self, t_s: float) -> Pose:
         index = bisect.bisect(self._poses, t_s + ROUNDING_S, key=lambda each: each[0])
         return self._poses[index - 1][1] if index else Pose()
@@ -107,9 +111,7 @@ class NotePlayer:
             at_s, kind, value = self._waiting.popleft()
             with _checked(kind):
                 if kind == "zones":
-                    engine.set_zones(
-                        tuple(dict.fromkeys([*self._config.ignore, *map(IgnoreZone.model_validate, value)]))
-                    )
+                    engine.set_zones([IgnoreZone.model_validate(zone) for zone in value], recorded=True)
                 elif kind == "self_speaking_s":
                     engine.set_self_speaking(at_s + _number(value, -1e9, 1e9))
                 elif kind == "fov_deg":

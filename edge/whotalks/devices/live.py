@@ -102,11 +102,11 @@ class Devices:
         for supervisor in self.used:
             supervisor.start()
 
-    def stop(self) -> None:
-        """Waits until both are closed."""
+    def stop(self, may_resume: bool = False) -> None:
+        """Waits until both are closed. If a reload `may_resume`, a file that is piped in waits for it."""
         for supervisor in self.used:
             supervisor.stop()
-        if self._piped:
+        if self._piped and not (may_resume and standard_input().paced):
             standard_input().want(frozenset())
         for supervisor in self.used:
             supervisor.join(STOP_WITHIN_S)

@@ -49,7 +49,7 @@ class Playback:
     def start(self, since_s: float | None = None) -> None:
         self._heard = True
 
-    def stop(self) -> None:
+    def stop(self, may_resume: bool = False) -> None:
         self._heard = False
 
     def problems(self) -> list[str]:

@@ -29,24 +29,24 @@ class Playout(Generic[Packet]):
         self._lateness: deque[tuple[float, float]] = deque()
         self._began_s = self._adjusted_s = self._judged_s = self._needed_s = math.inf
         self._newest_s, self._least_late_s, self._settling_late_s = -math.inf, math.inf, math.inf
-        self._paced = False
+        self.paced = False
         """The sender is no live source but has a whole file ready, so nothing is skipped to catch up."""
         self.offset_s: float | None = None
 
     @property
     def full(self) -> bool:
         """Whether a file's sender should be kept waiting."""
-        return self._paced and self._ahead_s() >= MOST_AHEAD_S
+        return self.paced and self._ahead_s() >= MOST_AHEAD_S
 
     @property
     def live(self) -> bool:
         """Whether the sender is known to be a live source."""
-        return not self._paced and (self.offset_s is not None or not self._may_be_a_file)
+        return not self.paced and (self.offset_s is not None or not self._may_be_a_file)
 
     @property
     def buffered_s(self) -> float:
         """A packet was captured at least this long before it is due."""
-        return 0.0 if self._paced or self.offset_s is None else self.offset_s - self._least_late_s
+        return 0.0 if self.paced or self.offset_s is None else self.offset_s - self._least_late_s
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -62,7 +62,7 @@ class Playout(Generic[Packet]):
             self._lateness.popleft()
         if self._ahead_s() >= MOST_AHEAD_S:
             self.no_more_to_wait_for(now_s)
-        while not self._paced and self._ahead_s() > MOST_AHEAD_S:
+        while not self.paced and self._ahead_s() > MOST_AHEAD_S:
             heapq.heappop(self._waiting)
         if self.offset_s is not None and late_s > self.offset_s + LATE_S:
             self.offset_s = late_s
@@ -71,7 +71,12 @@ class Playout(Generic[Packet]):
     def no_more_to_wait_for(self, now_s: float) -> None:
         """The sender has ended, or is far ahead. So early on, that is the sign of a file."""
         if self.offset_s is None and self._waiting and self._may_be_a_file:
-            self._paced, self.offset_s = True, now_s - self._waiting[0][0]
+            self.paced, self.offset_s = True, now_s - self._waiting[0][0]
+
+    def resume(self, now_s: float) -> None:
+        """A file goes on from where its reader left off."""
+        if self.paced and self._waiting:
+            self.offset_s = now_s - self._waiting[0][0]
 
     def take(self, now_s: float) -> tuple[Packet | None, float]:
         """The packet that is due, or else how long to wait."""
@@ -89,7 +94,7 @@ class Playout(Generic[Packet]):
             self._lateness = deque([*(at for at in self._lateness if at[0] > now_s - SETTLING_S / 2), newest])
             self.offset_s = self._needed_s = max(late_s for _, late_s in self._lateness)
             self._adjusted_s = self._judged_s = now_s
-        elif not self._paced:
+        elif not self.paced:
             if now_s - self._judged_s > SETTLING_S:
                 lates_s, self._judged_s = [late_s for _, late_s in self._lateness], now_s
                 self._least_late_s, self._needed_s = min(lates_s), max(lates_s)

@@ -62,11 +62,16 @@ class Receiver:
             if (kinds, since_s) != (self._wanted, self._since_s):
                 self._wanted, self._since_s = kinds, since_s
                 self._restart()
+            self._playout.resume(time.monotonic())
             self._news.notify_all()
 
     def probe_again(self) -> None:
         """Standard input cannot be connected to again, but a transport stream says what it carries anew."""
         self._probing_again = True
+
+    @property
+    def paced(self) -> bool:
+        return self._playout.paced
 
     @property
     def buffered_s(self) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 
 from whotalks.api.live_engine import LiveEngine
 from whotalks.api.live_roster import LiveRoster
-from whotalks.api.rig_notes import NoteTaker
+from whotalks.api.rig_notes import NotePlayer, NoteTaker
 from whotalks.api.saved_geometry import SavedGeometry
 from whotalks.base.addresses import is_stream
 from whotalks.base.messages import Message, People, Speaker
@@ -62,7 +62,9 @@ class Service:
         store = Store(state_dir)
         # A recording may come from any rig, so it neither uses nor changes what this one learned.
         self.bearings = None if playback else SavedGeometry(store, config)
-        self.engine = engine = LiveEngine(config, models, clock, self.bearings.map if self.bearings else None)
+        notes = NotePlayer(playback.recording.notes(), config) if playback else None
+        geometry = self.bearings.map if self.bearings else None
+        self.engine = engine = LiveEngine(config, models, clock, geometry, notes=notes)
         self.pipeline, self.steerer, self.intake = engine.pipeline, engine.steerer, engine.intake
         self.inputs = self.playback or Devices(config, clock, self.intake.put)
         self.roster = LiveRoster(store, models, self.pipeline)
@@ -152,7 +154,7 @@ class Service:
             self.intake.drain()
         finally:
             await _cancelled(*tasks)
-            await self._stop_listening()
+            await self._stop_listening(may_resume=self.switch.on)
             await self.save_bearings()
             self.engine.workers.close()
             await _cancelled(link)
@@ -193,12 +195,12 @@ class Service:
             self.inputs.start(since_s)
         self.listening = True
 
-    async def _stop_listening(self) -> None:
+    async def _stop_listening(self, may_resume: bool = False) -> None:
         if self.listening:
             self.intake.close()
             self.roster.interrupt()
             self.engine.finish()
-            await off_loop(self.inputs.stop)
+            await off_loop(partial(self.inputs.stop, may_resume))
             self.listening = False
 
     async def _broker_tried(self) -> None:
