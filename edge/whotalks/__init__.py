@@ -9,13 +9,23 @@ if TYPE_CHECKING:
     from whotalks.api.replaying import replay
     from whotalks.api.session import Session
     from whotalks.base.errors import NeedsConfirmation, UserError
-    from whotalks.base.messages import Event, Message, People, Seen, Speaker, Talker, Target, Utterance
+    from whotalks.base.messages import (
+        Event,
+        Message,
+        People,
+        Seen,
+        Speaker,
+        SpeechChunk,
+        Talker,
+        Target,
+        Utterance,
+    )
     from whotalks.config.schema import Config
     from whotalks.enrolment.records import Stored
 
 __all__ = [
-    "Config", "Event", "Message", "NeedsConfirmation", "People", "Seen", "Session", "Speaker", "Stored",
-    "Talker", "Target", "UserError", "Utterance", "replay",
+    "Config", "Event", "Message", "NeedsConfirmation", "People", "Seen", "Session", "Speaker", "SpeechChunk",
+    "Stored", "Talker", "Target", "UserError", "Utterance", "replay",
 ]  # fmt: skip
 
 _HOMES = {

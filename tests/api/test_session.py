@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 
 import whotalks
-from rigs.clip import signals
+from rigs.clip import only, signals
 from rigs.demo_truth import CLIP, CONFIG, TURNS
 from rigs.scene import sound_of
 from rigs.waiting import wait_for
@@ -88,7 +88,7 @@ def test_the_example_finds_the_talker_whatever_other_subscribers_do_and_a_guest_
     assert not Store(tmp_path).records() and not session.people()
     release.set()
     session.close()
-    assert {type(each).__name__ for each in got} == {"Speaker", "Utterance", "People", "Event", "Target"}
+    assert {type(each) for each in got} == set(whotalks.Message.__args__)
     assert 1 <= caplog.text.count("ZeroDivisionError") <= 10
     with pytest.raises(RuntimeError, match="closed"):
         session.push_frame(PICTURE, 9)
@@ -131,6 +131,23 @@ def test_replay_yields_a_files_messages_and_sound_only_on_request(first_turn, tm
     assert not (tmp_path / "state").exists()
     with pytest.raises(whotalks.UserError, match="no such file"):
         next(whotalks.replay("absent.mkv"))
+
+
+def test_chunks_come_while_each_person_talks_and_join_up_to_the_utterances_sound(tmp_path, models):
+    messages = list(whotalks.replay(CLIP, CONFIG, tmp_path, utterance_sound=True))
+    assert [each.t for each in messages] == sorted(each.t for each in messages)
+    for utterance, turn in zip(only(whotalks.Utterance, messages), TURNS, strict=True):
+        chunks = [each for each in only(whotalks.SpeechChunk, messages) if each.utterance == utterance.id]
+        assert chunks[0].t < turn.start_s + 0.6 and chunks[0].start_t < turn.start_s
+        assert messages.index(chunks[-1]) < messages.index(utterance)
+        assert chunks[-1].person == utterance.person
+        ends_s = [each.start_t + len(each.sound) / 16000 for each in chunks]
+        assert [each.start_t for each in chunks[1:]] == pytest.approx(ends_s[:-1], abs=1e-3)
+        assert np.median([each.t for each in chunks] - np.array(ends_s)) < 0.05
+        assert ends_s[-1] == pytest.approx(utterance.end_t + MARGIN_S, abs=0.25)
+        skipped = round((utterance.start_t - MARGIN_S - chunks[0].start_t) * 16000)
+        joined = np.concatenate([each.sound for each in chunks])[max(skipped, 0) :][:30000]
+        assert np.corrcoef(joined, utterance.sound[max(-skipped, 0) :][:30000])[0, 1] > 0.99
 
 
 def test_the_transcript_example_gives_each_utterance_to_the_recogniser(

@@ -37,7 +37,7 @@ def replay(
         file: The recording.
         config: A TOML file or a `Config`, which describes the rig that made the recording.
         state_dir: The folder of enrolled people. By default, the one that the command uses.
-        utterance_sound: Whether each `Utterance` carries its sound.
+        utterance_sound: Whether each `Utterance` carries its sound, and `SpeechChunk`s come before it.
 
     Raises:
         UserError: The file, the config, the state folder or the models cannot be used.

@@ -56,7 +56,7 @@ class Session:
     Args:
         config: A TOML file or a `Config`. By default, the file that the `whotalks` command reads.
         state_dir: The folder of enrolled people. By default, the one that the command uses.
-        utterance_sound: Whether each `Utterance` carries its sound.
+        utterance_sound: Whether each `Utterance` carries its sound, and `SpeechChunk`s come before it.
 
     Raises:
         UserError: The config, the state folder or the models cannot be used.
@@ -157,9 +157,10 @@ class Session:
 
         Args:
             samples: As for `push_audio`, with any number of channels. They take the place of anything that
-            was     pushed for `t_s` or later, so no samples at all say that the playback stops then. rate_hz:
-            Their sample rate. t_s: When the first goes to the loudspeaker, on the clock of the other pushes.
-            It may lie ahead. The     echo may come up to half a second later.
+                was pushed for `t_s` or later, so no samples at all say that the playback stops then.
+            rate_hz: Their sample rate.
+            t_s: When the first goes to the loudspeaker, on the clock of the other pushes. It may lie ahead.
+                The echo may come up to half a second later.
 
         Raises:
             ValueError: The block or its time is wrong. It is ignored, and the session goes on.

@@ -11,17 +11,18 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from whotalks.base.messages import Message, People, Speaker, Target
+from whotalks.base.messages import Message, People, Speaker, SpeechChunk, Target
 from whotalks.base.sink import Sink
 
 log = logging.getLogger(__name__)
 
 MOST_STATES, MOST_WAITING = 200, 1000
 CATCH_UP_S, LAST_CALLS_S = 1.0, 60.0
+SHED_FIRST = Speaker, People, Target, SpeechChunk
 
 
 class Inbox:
-    """A reader who falls behind loses the messages that newer ones replace, and keeps all others."""
+    """A reader who falls behind loses the messages that later ones make up for, and keeps all others."""
 
     def __init__(self, name: str, kinds: tuple[type, ...]) -> None:
         self.name, self._kinds = name, kinds or (object,)
@@ -57,7 +58,7 @@ class Inbox:
 
     def shed(self) -> None:
         with self._lock:
-            kept = [each for each in self._waiting if not isinstance(each, Speaker | People | Target)]
+            kept = [each for each in self._waiting if not isinstance(each, SHED_FIRST)]
             lost, self._waiting = len(kept) < len(self._waiting), deque(kept, MOST_WAITING)
         if lost and not self._warned:
             self._warned = True

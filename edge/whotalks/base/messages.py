@@ -137,6 +137,21 @@ class Utterance:
 
 
 @dataclass(frozen=True, slots=True)
+class SpeechChunk:
+    """The next piece of an utterance's sound, while it goes on. Only through the Python API, on request."""
+
+    t: float
+    utterance: int
+    person: str | None
+    name: str | None
+    """With `person`, who is talking, as far as that is known by now."""
+    start_t: float
+    """The time of its first sample."""
+    sound: Floats = field(repr=False, compare=False)
+    """As in `Utterance`."""
+
+
+@dataclass(frozen=True, slots=True)
 class Target:
     """Where to point a head or a camera, in that device's own angles."""
 
@@ -153,7 +168,7 @@ class Target:
     """While someone is followed smoothly, how fast to turn. None means as fast as usual."""
 
 
-Message = Speaker | People | Event | Utterance | Target
+Message = Speaker | People | Event | Utterance | SpeechChunk | Target
 
 ChannelState = Literal["ok", "silent", "duplicated", "clipping", "noise"]
 DirectionState = Literal["configured", "learned", "mirrored", "unknown", "unavailable"]

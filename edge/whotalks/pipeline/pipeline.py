@@ -7,7 +7,7 @@ import numpy as np
 
 from whotalks.base.arrays import Floats
 from whotalks.base.jobs import DelayedJobs, Jobs
-from whotalks.base.messages import Message, Senses, Utterance, View
+from whotalks.base.messages import ChannelState, Message, Senses, Utterance, View
 from whotalks.base.signals import RATE_HZ, Frame, Pose, Sound
 from whotalks.calibration.calibrator import Calibrator
 from whotalks.calibration.rig_findings import rig_findings
@@ -229,10 +229,14 @@ class Pipeline:
             0.0, rig.geometry.slopes_s @ (math.cos(bearing), math.sin(bearing)) + rig.geometry.skews_s
         )
 
+    @property
+    def channel_states(self) -> tuple[ChannelState, ...]:
+        return audio.watch.states if (audio := self._audio.front_end) else ()
+
     def senses(self) -> Senses:
         audio = self._audio.front_end
         return Senses(
-            audio.watch.states if audio else (),
+            self.channel_states,
             audio.watch.levels_dbfs if audio else (),
             self.calibrator.state if audio and audio.has_pair else "unavailable",
             self._has_names,
