@@ -32,7 +32,7 @@ VIEW_S = 10
 
 def films(folder):
     """The scenes as a camera's smaller stream, joined in five orders, since each connection starts anew."""
-    small = "-vf scale=960:540,fps=15 -c:v libx264 -preset veryfast -bf 0 -g 15 -c:a pcm_s16le"
+    small = "-vf scale=960:540,fps=15 -c:v libx264 -preset veryfast -bf 0 -g 15 -ar 48000 -c:a pcm_s16le"
     for name in SCENES:
         ffmpeg("-i", SHARED / f"scenes/{name}.mkv", *small.split(), folder / f"{name}.mkv")
     for first in range(len(SCENES)):
