@@ -81,6 +81,9 @@ trial-page: .venv/installed-dev
 
 trial-speed: .venv/installed-dev
 	$(BIN)/python $(SCORER) --program $(BIN)/whotalks --check cost
+
+trial-endurance: .venv/installed-dev
+	$(TRIAL)/year.py
 	$(TRIAL)/soak.py
 
 trial-learning: .venv/installed-dev

@@ -25,7 +25,7 @@ from whotalks.people.person import Enrolled
 from whotalks.web.access import with_token
 from whotalks.web.drawn_zones import DrawnZones
 from whotalks.web.history import TurnHistory
-from whotalks.web.server import serve_page
+from whotalks.web.listening import serve_page
 
 
 class Room:

@@ -14,7 +14,6 @@ from concurrent.futures import Future
 from pathlib import Path
 from types import SimpleNamespace
 
-import av
 import numpy as np
 
 # For each mode, how much of the sensor it reads. The last is the whole sensor.
@@ -171,6 +170,8 @@ class Picamera2:
             yield y, *(np.full((height // 2, width // 2), level, np.uint8) for level in (110, 170))
 
     def _film(self):
+        import av
+
         width, height = self._config["main"]["size"]
         for _ in itertools.count():
             with av.open(self._settings["video"]) as container:

@@ -7,7 +7,6 @@ import itertools
 import time
 from pathlib import Path
 
-import av
 import numpy as np
 
 from rigs import picamera
@@ -18,6 +17,8 @@ FRAME_BYTES = WIDTH * HEIGHT * 3 // 2
 
 def prepare(folder, video, seconds, still):
     """Returns the service's prelude. A `still` film is the first frame under changing grain."""
+    import av  # Not in the service, whose memory is measured.
+
     rng = np.random.default_rng(0)
     with av.open(str(video)) as container, (folder / "film").open("wb") as film:
         frames = (each.reformat(WIDTH, HEIGHT, "yuv420p").to_ndarray() for each in container.decode(video=0))

@@ -153,3 +153,14 @@ def test_bad_input_gets_one_line(tmp_path, words, settings, message):
     assert ended.returncode == 1
     assert message in ended.stderr
     assert len(ended.stderr.splitlines()) == 1
+
+
+def test_the_pages_server_is_loaded_by_its_first_visitor_and_ffmpeg_only_for_a_need(room):
+    service = room.start(microphones={"rate_hz": 16000}, web={"port": (port := free_port())})
+    room.talk()
+    room.health(microphone="ok", camera="ok")
+    maps = Path(f"/proc/{service.process.pid}/maps")
+    assert "/aiohttp/" not in maps.read_text() and "/av/" not in maps.read_text()
+    with urllib.request.urlopen(f"http://127.0.0.1:{port}/") as page:
+        assert b"whotalks" in page.read()
+    assert "/aiohttp/" in maps.read_text()

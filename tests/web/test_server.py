@@ -15,8 +15,8 @@ from rigs.views import grey_frame
 from whotalks.base.errors import UserError
 from whotalks.config.schema import Config
 from whotalks.web.access import TOKEN_FILE, saved_token
+from whotalks.web.listening import serve_page
 from whotalks.web.pictures import Pictures
-from whotalks.web.server import serve_page
 
 LOOKS = ["/metrics", "/api/state", "/api/picture", "/api/angles?left=0&top=0&right=1&bottom=1"]
 CHANGE = json.dumps({"person": "p0001", "name": "Bo"})

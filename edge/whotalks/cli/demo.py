@@ -24,7 +24,6 @@ def demo(
     ] = None,
 ) -> None:
     """Run on a bundled synthetic clip, and show what an MQTT subscriber receives."""
-    import whotalks.web.server  # noqa: F401 (loaded now, so that the page is there when the clip starts)
     from whotalks.base.threads import exit_now
     from whotalks.config.reader import read_config
     from whotalks.devices.media import Recording

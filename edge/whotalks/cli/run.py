@@ -42,9 +42,6 @@ def run(
     """Publish who is speaking, and where, over MQTT."""
     from whotalks.base.threads import exit_now
     from whotalks.config.reader import read_config
-    from whotalks.devices.media import Recording
-    from whotalks.devices.rig_fit import config_for_file
-    from whotalks.outputs.recorder import Recorder
     from whotalks.service.process import Process
     from whotalks.web.access import saved_token, with_token
 
@@ -58,6 +55,8 @@ def run(
 
     def settings() -> "Config":
         if file:
+            from whotalks.devices.rig_fit import config_for_file
+
             return config_for_file(file, config)
         found = read_config(places.config_file(config))
         return _streaming(found, source) if source else found
@@ -70,11 +69,17 @@ def run(
             log.info("The live page is at %s; `whotalks page` prints that with the token it needs.", address)
 
     with ExitStack() as stack:
-        recording = stack.enter_context(Recording(file, settings())) if file else None
-        sinks = [stack.enter_context(Recorder(record))] if record else []
+        recording = recorder = None
+        if file:
+            from whotalks.devices.media import Recording
+
+            recording = stack.enter_context(Recording(file, settings()))
         if record:
+            from whotalks.outputs.recorder import Recorder
+
+            recorder = stack.enter_context(Recorder(record))
             log.info("Recording to %s.", record)
-        Process(settings, folder, page_opened, recording, sinks).run()
+        Process(settings, folder, page_opened, recording, recorder).run()
     exit_now()
 
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from functools import partial
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from whotalks.base.addresses import STANDARD_INPUT, is_stream
 from whotalks.base.errors import UserError
@@ -21,13 +21,15 @@ from whotalks.devices.clock import InputClock
 from whotalks.devices.microphone import Microphone
 from whotalks.devices.orientation import Orientation
 from whotalks.devices.pi_camera import PiCamera, pi_camera_number
-from whotalks.devices.receiver import standard_input
 from whotalks.devices.resting import RestingCamera
 from whotalks.devices.source import DeviceError, Reading, Source
-from whotalks.devices.stream import Connection, Stream
 from whotalks.devices.supervisor import Supervisor
 from whotalks.devices.timeline import Kind
 from whotalks.devices.usb_camera import UsbCamera
+
+if TYPE_CHECKING:
+    from whotalks.devices.receiver import Receiver
+    from whotalks.devices.stream import Connection
 
 log = logging.getLogger(__name__)
 
@@ -68,14 +70,17 @@ class Devices:
         addresses = {kind: section.device for kind, section in sections.items() if section.enabled}
         self._connections: list[Connection] = []
         for address in filter(is_stream, set(addresses.values())):
+            from whotalks.devices import stream  # FFmpeg takes 17 MB.
+
             # One connection serves both senses, which keeps them in step.
             kinds = frozenset(kind for kind in addresses if addresses[kind] == address)
             name = "stream" if len(kinds) > 1 else "microphone" if "audio" in kinds else "camera"
             certificate = next(filter(None, (sections[kind].certificate for kind in sorted(kinds))), None)
-            self._connections.append(connection := Connection(str(address), certificate, kinds, microphones))
-            stream = Supervisor(name, partial(Stream, connection, clock), self._pass_on)
-            self.microphone = stream if "audio" in kinds else self.microphone
-            self.camera = stream if "video" in kinds else self.camera
+            connection = stream.Connection(str(address), certificate, kinds, microphones)
+            self._connections.append(connection)
+            supervisor = Supervisor(name, partial(stream.Stream, connection, clock), self._pass_on)
+            self.microphone = supervisor if "audio" in kinds else self.microphone
+            self.camera = supervisor if "video" in kinds else self.camera
         self._piped = STANDARD_INPUT in addresses.values()
         self._only_piped = set(addresses.values()) == {STANDARD_INPUT}
         self._reopenings = TokenBucket(per_s=1 / 60, most=1)
@@ -86,7 +91,7 @@ class Devices:
     @property
     def ended(self) -> Future[None] | None:
         """Only standard input can end for good."""
-        return standard_input().ended if self._only_piped else None
+        return _standard_input().ended if self._only_piped else None
 
     def _pass_on(self, reading: Reading) -> None:
         if isinstance(reading.item, Sound):
@@ -106,8 +111,8 @@ class Devices:
         """Waits until both are closed. If a reload `may_resume`, a file that is piped in waits for it."""
         for supervisor in self.used:
             supervisor.stop()
-        if self._piped and not (may_resume and standard_input().paced):
-            standard_input().want(frozenset())
+        if self._piped and not (may_resume and _standard_input().paced):
+            _standard_input().want(frozenset())
         for supervisor in self.used:
             supervisor.join(STOP_WITHIN_S)
 
@@ -146,6 +151,12 @@ class Devices:
         # A stream may carry only one of the two.
         lacking = {name: "off" for name in states if states[name] == "ok" and not facts[f"{name}_name"]}
         return {**states, **lacking, **dict.fromkeys(self._lost(), "frozen"), **facts}
+
+
+def _standard_input() -> "Receiver":
+    from whotalks.devices.receiver import standard_input
+
+    return standard_input()
 
 
 def open_camera(config: Camera, clock: InputClock, slow: Callable[[], bool] = bool) -> Source:

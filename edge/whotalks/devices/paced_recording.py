@@ -3,12 +3,15 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from typing import TYPE_CHECKING
 
 from whotalks.base.signals import Frame, Sound
 from whotalks.base.threads import on_thread
 from whotalks.devices.clock import InputClock
 from whotalks.devices.live import NO_FACTS, STOP_WITHIN_S
-from whotalks.devices.media import Recording
+
+if TYPE_CHECKING:
+    from whotalks.devices.media import Recording
 
 LATEST_S = 0.2
 
@@ -18,7 +21,7 @@ class Playback:
 
     fov_deg = None
 
-    def __init__(self, recording: Recording, clock: InputClock) -> None:
+    def __init__(self, recording: "Recording", clock: InputClock) -> None:
         self.recording, self._clock = recording, clock
         self.deliver: Callable[[Sound | Frame], None] = lambda _: None
         self.ended: Future[None] | None = None

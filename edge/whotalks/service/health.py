@@ -6,7 +6,7 @@ import math
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from whotalks.api.engine_health import engine_health
 from whotalks.api.live_engine import LiveEngine
@@ -14,9 +14,11 @@ from whotalks.base.payloads import heading, plain
 from whotalks.devices.live import Devices
 from whotalks.devices.paced_recording import Playback
 from whotalks.outputs.mqtt import Link
-from whotalks.outputs.recorder import Recorder
 from whotalks.service.commands import Commands
 from whotalks.service.meters import Meters
+
+if TYPE_CHECKING:
+    from whotalks.outputs.recorder import Recorder
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +45,13 @@ class Health:
         inputs: Devices | Playback,
         link: Link,
         commands: Commands,
+        recorder: "Recorder | None",
         enabled: Callable[[], bool],
         own_problems: Callable[[], Iterable[str | None]],
     ) -> None:
         """`own_problems` gives those of the service's parts that are neither an input nor an output."""
         self._engine, self._inputs, self._link, self._commands = engine, inputs, link, commands
-        self._enabled, self._own_problems = enabled, own_problems
+        self._recorder, self._enabled, self._own_problems = recorder, enabled, own_problems
         self.meters = Meters()
         self._run = secrets.token_hex(4)
         self._said: dict[str, Any] = {}
@@ -73,7 +76,7 @@ class Health:
             **engine_health(engine, self._inputs.health(), self._problems()),
             "broker": self._link.state,
             "ptz": engine.steerer.ptz,
-            "recording": next((sink.state for sink in engine.sinks if isinstance(sink, Recorder)), None),
+            "recording": self._recorder.state if self._recorder else None,
             **self.meters.read(engine.intake.frames),
             "messages_dropped": self._link.dropped + engine.stale_messages,
             "commands_refused": self._commands.refused,

@@ -1,7 +1,6 @@
 """The live page, and what it sees of the service."""
 
 import asyncio
-import importlib
 import logging
 import math
 import time
@@ -12,11 +11,10 @@ from typing import Any
 from whotalks.api.live_engine import LiveEngine
 from whotalks.api.live_roster import LiveRoster
 from whotalks.base.errors import UserError
-from whotalks.base.messages import Message, Speaker, View
+from whotalks.base.messages import Message, View
 from whotalks.base.payloads import payload
 from whotalks.base.signals import Frame
 from whotalks.base.sink import Sink
-from whotalks.base.threads import off_loop
 from whotalks.enrolment.records import Stored
 from whotalks.people.person import Enrolled
 from whotalks.service.health import Health
@@ -24,6 +22,7 @@ from whotalks.steering.live_framer import LiveFramer
 from whotalks.web.backend import Picture
 from whotalks.web.drawn_zones import DrawnZones, Zones
 from whotalks.web.history import TurnHistory
+from whotalks.web.listening import serve_page
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +46,6 @@ class LivePage(Sink):
         self.history = TurnHistory()
         roster.follow(self.history.set_enrolled)
         self.drawn = DrawnZones(state_dir, source, self._ignore)
-        self._started = asyncio.Event()
         self._newest: Frame | None = None
         self._newest_s = self._viewed_s = -math.inf
 
@@ -55,10 +53,6 @@ class LivePage(Sink):
         """Until cancelled. A page that cannot be served does not stop the service."""
         self.drawn.load()
         if self._config.web.enabled:
-            await self._started.wait()  # aiohttp takes a while to import.
-            await off_loop(lambda: importlib.import_module("whotalks.web.server"))
-            from whotalks.web.server import serve_page
-
             try:
                 await serve_page(self._config, self._state_dir, self, opened)
             except UserError as error:
@@ -68,8 +62,6 @@ class LivePage(Sink):
     def take(self, message: Message) -> None:
         if self._config.web.enabled:
             self.history.take(message)
-            if isinstance(message, Speaker):
-                self._started.set()
 
     def frame(self, frame: Frame) -> None:
         self._newest, self._newest_s = frame, time.monotonic()

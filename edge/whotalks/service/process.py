@@ -7,18 +7,16 @@ import logging
 import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from whotalks.base.errors import UserError
-from whotalks.base.sink import Sink
 from whotalks.base.threads import off_loop
 from whotalks.config.schema import Config
 from whotalks.devices.clock import InputClock
-from whotalks.devices.media import Recording
 from whotalks.devices.paced_recording import Playback
 from whotalks.models.folder import open_models
 from whotalks.outputs.broker import ensure_broker
@@ -28,6 +26,10 @@ from whotalks.service.late_models import fetch_until_complete
 from whotalks.service.logs import RateLimit
 from whotalks.service.service import Service
 from whotalks.service.switch import Switch
+
+if TYPE_CHECKING:
+    from whotalks.devices.media import Recording
+    from whotalks.outputs.recorder import Recorder
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +47,11 @@ class Process:
         read_config: Callable[[], Config],
         state_dir: Path,
         page_opened: Callable[[str], None],
-        recording: Recording | None = None,
-        sinks: Sequence[Sink] = (),
+        recording: "Recording | None" = None,
+        recorder: "Recorder | None" = None,
     ) -> None:
-        """`sinks` last through reloads. Whoever made them closes them."""
-        self._sinks, self._outbox = sinks, Outbox()
+        """The `recorder` lasts through reloads. Whoever made it closes it."""
+        self._recorder, self._outbox = recorder, Outbox()
         self._read_config, self._state_dir = read_config, state_dir
         self._page_opened = page_opened
         self._clock, self._switch = InputClock(), Switch(None if recording else state_dir)
@@ -80,7 +82,7 @@ class Process:
             self._switch,
             self._playback,
             self._outbox,
-            self._sinks,
+            self._recorder,
         )
 
     async def _serve(self) -> None:

@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from whotalks.api.live_engine import LiveEngine
 from whotalks.api.live_roster import LiveRoster
@@ -27,7 +27,6 @@ from whotalks.outputs.home_assistant import HomeAssistant
 from whotalks.outputs.mqtt import Link, Publisher
 from whotalks.outputs.mqtt_client import Login, topic_prefix
 from whotalks.outputs.outbox import Outbox
-from whotalks.outputs.recorder import Recorder
 from whotalks.service import commands, control, systemd
 from whotalks.service.health import Health
 from whotalks.service.page_backend import LivePage
@@ -35,6 +34,9 @@ from whotalks.service.switch import Switch
 from whotalks.steering.live_framer import LiveFramer
 from whotalks.steering.steerer import Steerer
 from whotalks.steering.virtual_webcam import VirtualWebcam
+
+if TYPE_CHECKING:
+    from whotalks.outputs.recorder import Recorder
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +57,7 @@ class Service:
         switch: Switch,
         playback: Playback | None,
         outbox: Outbox,
-        sinks: Sequence[Sink] = (),
+        recorder: "Recorder | None",
     ) -> None:
         self.config, self.clock, self.switch, self.playback = config, clock, switch, playback
         self.link = Link(Login(config.mqtt), topic_prefix(config.device), outbox)
@@ -82,6 +84,7 @@ class Service:
             inputs=self.inputs,
             link=self.link,
             commands=self.commands,
+            recorder=recorder,
             enabled=lambda: self.listening or switch.on,
             own_problems=self._problems,
         )
@@ -110,8 +113,7 @@ class Service:
             *filter(None, [self._home_assistant]),
             self.framed,
             *self._webcams,
-            *([NoteTaker(engine)] if any(isinstance(sink, Recorder) for sink in sinks) else []),
-            *sinks,
+            *([NoteTaker(engine), recorder] if recorder else []),
         ]
 
     def _problems(self) -> list[str | None]:

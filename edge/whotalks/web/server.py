@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
+import socket
 import weakref
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -61,12 +61,8 @@ class _Naming(_Somebody):
     confirmed: bool = False
 
 
-async def serve_page(
-    config: Config, state_dir: Path, backend: Backend, opened: Callable[[str], None] | None = None
-) -> None:
-    """Runs until cancelled. `opened` gets the address, without the token, once the page is there."""
-    if access.saved_token(state_dir) is None:
-        access.new_token(state_dir)
+async def serve(sockets: list[socket.socket], config: Config, state_dir: Path, backend: Backend) -> None:
+    """Runs until cancelled."""
     # A browser cancels a change by hanging up, which must cancel its handler.
     runner = web.AppRunner(
         # aiohttp caches handlers for good, which would keep each reloaded service in memory.
@@ -77,14 +73,9 @@ async def serve_page(
         handler_cancellation=True,
     )
     await runner.setup()
-    host, port = config.web.host, config.web.port
     try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise UserError(f"cannot serve the page on {host}:{port}; see [web]: {error.strerror}") from error
-        if opened:
-            opened(access.address(host, runner.addresses[0][1]))
+        for each in sockets:
+            await web.SockSite(runner, each).start()
         await asyncio.Event().wait()
     finally:
         await runner.cleanup()
