@@ -164,3 +164,13 @@ def test_the_pages_server_is_loaded_by_its_first_visitor_and_ffmpeg_only_for_a_n
     with urllib.request.urlopen(f"http://127.0.0.1:{port}/") as page:
         assert b"whotalks" in page.read()
     assert "/aiohttp/" in maps.read_text()
+
+
+@pytest.mark.parametrize(("level", "told"), [("info", True), ("warning", False)])
+def test_the_log_level_decides_whether_news_is_logged(tmp_path, level, told):
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-i", CLIP, "-t", "0.3", short := tmp_path / "a.wav"], check=True
+    )
+    service = Running(tmp_path, {"log_level": level, "mqtt": {"port": free_port()}})
+    ended = service.command("run", "--input", short)
+    assert (ended.returncode, "Publishing under" in ended.stderr) == (0, told)
