@@ -17,8 +17,9 @@ KEPT_LOG_ODDS = 1.5
 """Needed to keep a name, or to change a published id. Raising it drops doubtful names sooner."""
 HOARSE_LOG_ODDS = -1.0
 """The most that a voice says against a face. Lowering it lets a cold, or a neighbour's words, cost a name."""
-USUAL_CAST = 5
-"""Someone is taken to be a stranger as often as one of this many enrolled people. Raising it delays names."""
+USUAL_CAST, LEAST_CAST = 5, 2
+"""A stranger is as likely as this many enrolled people together, and still as likely as the second number
+when all the others are accounted for. Raising them delays names, and gives fewer to those who sound alike."""
 
 # Enrolment's limits on the cosine of two enrolled faces. tests/trials/print_margins.py measures them.
 SURELY_SAME_FACE = 0.7
@@ -30,9 +31,9 @@ MIN_PRESENCE = 0.5
 """Face Mesh's own probability of a face, from which it is embedded."""
 
 
-def name_prior(enrolled: int) -> float:
+def name_prior(enrolled: int, ruled_out: int = 0) -> float:
     """The log-odds that somebody is one given enrolled person, rather than a stranger."""
-    return -math.log(max(enrolled, USUAL_CAST))
+    return -math.log(max(max(enrolled, USUAL_CAST) - ruled_out, LEAST_CAST))
 
 
 class Gallery:
@@ -48,11 +49,11 @@ class Gallery:
     def _stacked(self, known: dict[str, Floats]) -> tuple[list[int], Floats]:
         return [index for index, each in enumerate(self.people) if each in known], np.array([*known.values()])
 
-    def log_odds(self, face: Prints, voice: Prints) -> dict[str, float]:
+    def log_odds(self, face: Prints, voice: Prints, ruled_out: int = 0) -> dict[str, float]:
         """For each enrolled person, that this face and voice are theirs rather than a stranger's."""
         by_face, by_voice = self._matches("face", face), self._matches("voice", voice)
         by_voice = np.where(by_face.any(axis=0), np.maximum(by_voice, HOARSE_LOG_ODDS), by_voice)
-        odds = log_ratio(*(by_face + by_voice)) + name_prior(len(self.people))
+        odds = log_ratio(*(by_face + by_voice)) + name_prior(len(self.people), ruled_out)
         return dict(zip(self.people, odds.tolist(), strict=True))
 
     def _matches(self, kind: Kind, prints: Prints) -> Floats:

@@ -54,8 +54,6 @@ class Profile:
     person: Person | None = None
     name_log_odds: float = -math.inf
     """Of the likeliest name."""
-    company: float = 0.0
-    """The most that the others in view have added to the log-odds of naming its voice."""
     face: Prints = NO_PRINTS
     voice: Prints = NO_PRINTS
     traces: list[Trace] = field(default_factory=list)
