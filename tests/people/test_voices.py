@@ -65,11 +65,21 @@ def test_a_long_monologue_is_one_guest_and_costs_little():
     assert len(room.published) == 1 and room.embedded_s < 0.3 * room.t_s
 
 
-def test_a_known_talker_in_view_costs_next_to_nothing():
+@pytest.mark.parametrize(("seed", "most_s"), [(1, 0), (8, 4)], ids=["enrolled", "guest"])
+def test_a_talker_in_view_who_is_in_no_doubt_costs_next_to_nothing(seed, most_s):
+    room = Room()
+    room.watch(1, {1: face(seed)})
+    room.says(voice(seed), 30, track=1)
+    assert room.embedded_s <= most_s
+
+
+def test_a_doubt_is_embedded_and_has_as_much_again_learned():
     room = Room()
     room.watch(1, {1: face(1)})
-    room.says(voice(1), 60, track=1)
-    assert room.embedded_s < 10
+    room.says(voice(1), 2.5, track=1, sure=False, probability=0.6)
+    doubted_s = room.embedded_s
+    room.says(voice(1), 10, track=1)
+    assert doubted_s > 2 and room.embedded_s == pytest.approx(2 * doubted_s, abs=1)
 
 
 def test_without_voiceprints_the_place_keeps_the_id():
@@ -114,11 +124,14 @@ def test_less_is_asked_of_whoever_just_left_on_that_side(bearing_deg, later_s, n
     assert getattr(room.says(voice(1, 0.5), 3, bearing_deg, pause_s=0), "name", None) == name
 
 
-@pytest.mark.parametrize(("seeds", "name"), [((2, 3, 4), "Ana"), ((7, 8, 9), None)])
-def test_less_is_asked_of_the_one_missing_from_a_household_than_at_a_party(seeds, name):
+@pytest.mark.parametrize(
+    ("seeds", "likeness", "name"),
+    [((2, 3, 4), 0.62, "Ana"), ((7, 8, 9), 0.62, None), ((2, 3, 4), 0.55, None)],
+)
+def test_less_is_asked_of_the_one_missing_from_a_household_but_a_stranger_stays_likely(seeds, likeness, name):
     room = Room([ANA, BO, CY, DI])
     room.watch(2, {track: face(seed) for track, seed in enumerate(seeds, 1)})
-    assert room.says(voice(1, 0.55), 4, 70).name == name
+    assert room.says(voice(1, likeness), 4, 70).name == name
 
 
 def test_a_voice_learned_in_view_names_someone_who_was_enrolled_by_a_photo():

@@ -43,7 +43,8 @@ class Room:
         self.identifier.set_people(people)
         self.t_s, self.faceprints, self.embedded_s = 0.0, 0, 0.0
         self.faces, self.places, self.clothes, self.still = {}, {}, {}, set()
-        self.mesh = {"presence": 1.0, "width_px": 80, "yaw_deg": 0, "length": CLEAR_LENGTH}
+        self.untried = set()
+        self.mesh = {"width_px": 80, "yaw_deg": 0, "length": CLEAR_LENGTH}
         self.messages, self.published, self.scores, self._voices = [], set(), [], []
 
     def unscaled(self, frame, mesh):
@@ -63,7 +64,17 @@ class Room:
             self._step(doubted * (step == 0) if doubted else ())
         return [self.identifier.of_track(track) for track in self.faces]
 
-    def says(self, core, seconds, bearing_deg=None, track=None, pause_s=2.0, alone=True, sure=None):
+    def says(
+        self,
+        core,
+        seconds,
+        bearing_deg=None,
+        track=None,
+        pause_s=2.0,
+        alone=True,
+        sure=None,
+        probability=0.99,
+    ):
         """Returns who the talker is taken for at the end."""
         self.watch(pause_s)
         self._voices.append(core)
@@ -71,7 +82,7 @@ class Room:
         sure = bearing_deg is not None or track is not None if sure is None else sure
         for step in range(round(seconds / STEP_S)):
             after_s = pause_s if step == 0 and pause_s else None
-            self._step((), Voice(track, bearing_deg, alone, 0.99, sure), samples, after_s)
+            self._step((), Voice(track, bearing_deg, alone, probability, sure), samples, after_s)
         return self.identifier.of_track(track) if track else self.identifier.of_voice(self.t_s)
 
     def _step(self, doubted, talker=None, samples=None, after_pause_s=None):
@@ -81,7 +92,7 @@ class Room:
         tracks = tuple(
             tracked(
                 track, self.places.get(track, 10 * track), core is not None,
-                still=track in self.still, clothes=self.clothes.get(track),
+                still=track in self.still, alive=track not in self.untried, clothes=self.clothes.get(track),
             )
             for track, core in self.faces.items()
         )  # fmt: skip

@@ -11,6 +11,7 @@ from whotalks.base.arrays import Floats
 from whotalks.base.budget import Budget
 from whotalks.base.jobs import Jobs
 from whotalks.base.signals import RATE_HZ
+from whotalks.cues.posterior import SURE, doubt
 from whotalks.hearing.audio_front_end import AudioFeatures
 from whotalks.hearing.voice_windows import RESTART_PAUSE_S
 from whotalks.people.embeddings import Voiceprints
@@ -19,22 +20,21 @@ from whotalks.people.person import Identity
 from whotalks.people.places import TURN_PAUSE_S, same_place, same_turn
 from whotalks.people.prints import model, voiceprint
 from whotalks.people.profiles import Timeline, Trace
-from whotalks.people.registry import Registry
+from whotalks.people.registry import ENOUGH_S, Registry
 from whotalks.people.speech import Voice, Voiceprint, VoiceScores
 from whotalks.people.voice_scores import voice_scores
 
-VOICEPRINT_MS_PER_S = 10.0
-FIRST_PIECE_S, PIECE_S, SHORTEST_PIECE_S, ENDING_PAUSE_S = 0.55, 0.9, 0.45, 0.09
-"""The first print comes early to settle a new turn. Longer ones are better, and cheaper by the second."""
+VOICEPRINT_MS_PER_S = 18.0
+SHORTEST_PIECE_S, PIECE_S = 0.5, 0.9
+"""A turn's first print comes early to settle it, and its last takes what is left. Longer ones are better."""
 SETTLING_S = 0.4
 """The fusion takes this long to settle on a new talker and bearing. Raising it loses shorter turns."""
-CERTAIN = 0.9
-"""A talker who is this probable on average needs no voiceprint to confirm it. Raising it costs work."""
 CLEAN_SHARE = 0.7
 """How much of a piece must be one talker alone for it to be learned. Raising it learns less, and purer."""
-KNOWN_S, UNSEEN_CHECK_S, SEEN_CHECK_S = 6.0, 3.0, 20.0
-"""A voice that is known by the first gets a print only now and then. Raising the others saves work,
-and misses a change of talker that has no pause."""
+KNOWN_S = 6.0
+"""Of a voice, no more is learned. Raising it costs work, and tells similar voices apart a little better."""
+UNSEEN_CHECK_S = 3.0
+"""Between prints of a known voice out of sight. Raising it saves work, and misses changes with no pause."""
 HINDSIGHT_ROUNDS = 2
 
 
@@ -42,13 +42,18 @@ HINDSIGHT_ROUNDS = 2
 class _Piece:
     """The speech since the last piece was cut."""
 
-    due_s: float = FIRST_PIECE_S
+    due_s: float = SHORTEST_PIECE_S
     blocks: list[Floats] = field(default_factory=list)
     seconds: float = 0.0
     alone_s: float = 0.0
     sure_s: float = 0.0
     doubt_s: float = 0.0
     """The expected time in which someone else talks."""
+
+    @property
+    def probability(self) -> float:
+        """That it is the talker whom the fusion took it for."""
+        return 1 - self.doubt_s / self.seconds
 
 
 class VoiceIdentifier:
@@ -68,6 +73,8 @@ class VoiceIdentifier:
         self._voice: Voice | None = None
         self._segment: Trace | None = None
         self._since_s = self._checked_s = self.discard_before_s = -math.inf
+        self._doubted_s = 0.0
+        """Speech whose talker was in doubt. As much again is learned, to be ready for the next doubt."""
         self._silent: list[Trace] = []
         """Those whose faces showed when the segment began."""
         self._scores: VoiceScores | None = None
@@ -79,9 +86,8 @@ class VoiceIdentifier:
                 self.restart()
         elif audio.samples is not None or audio.by_lips:
             self._extend(audio, voice)
-        if voice and self._piece.seconds >= (
-            SHORTEST_PIECE_S if audio.pause_s > ENDING_PAUSE_S else self._piece.due_s
-        ):
+        ending = audio.pause_s > RESTART_PAUSE_S / 2
+        if voice and self._piece.seconds >= (SHORTEST_PIECE_S if ending else self._piece.due_s):
             self._cut(audio.t_s - audio.pause_s, voice)
         scores, self._scores = self._scores, None
         return scores
@@ -141,6 +147,8 @@ class VoiceIdentifier:
             return
         self._piece = _Piece(PIECE_S)
         learner = self._learner(piece, voice)
+        if piece.probability < SURE:
+            self._doubted_s = min(self._doubted_s + piece.seconds, KNOWN_S)
         if not self._voiceprints:
             if learner:
                 learner.profile.established = True
@@ -148,6 +156,8 @@ class VoiceIdentifier:
             VOICEPRINT_MS_PER_S * piece.seconds, self._worth(piece, learner, end_s)
         ):
             self._checked_s = end_s
+            if piece.probability >= SURE:
+                self._doubted_s = max(self._doubted_s - piece.seconds, 0)
             work = partial(self._voiceprints.of, np.concatenate(piece.blocks))
             self._jobs.submit("naming", work, partial(self._embedded, learner, piece, end_s))
 
@@ -173,17 +183,22 @@ class VoiceIdentifier:
 
     def _worth(self, piece: _Piece, learner: Trace | None, t_s: float) -> float:
         """For choosing the talker, or for knowing who they are."""
-        doubt = piece.doubt_s / piece.seconds
-        for_fusion = 0.0 if doubt < 1 - CERTAIN else min(0.5 + doubt, 1)
-        if learner is None:
-            return for_fusion
-        profile, unseen = learner.profile, learner.track is None
-        if unseen and (learner.margin < SURE_LOG_ODDS or not profile.established):
+        if learner and self._has_to_learn(learner, t_s):
             return 1.0
-        nameable = not profile.person and profile.name_log_odds > -KEPT_LOG_ODDS
-        if profile.voice.seconds < KNOWN_S * (2 if nameable else 1):
-            return max(for_fusion, 0.8)
-        return max(for_fusion, 0.5 * (t_s - self._checked_s > (UNSEEN_CHECK_S if unseen else SEEN_CHECK_S)))
+        return doubt(max(piece.probability, 0.5)) if piece.probability < SURE else 0.0
+
+    def _has_to_learn(self, learner: Trace, t_s: float) -> bool:
+        profile = learner.profile
+        known_s, unseen = profile.voice.seconds, learner.track is None
+        if not profile.person and profile.name_log_odds > -KEPT_LOG_ODDS and known_s < 2 * KNOWN_S:
+            return True
+        if unseen:
+            settled = learner.margin >= SURE_LOG_ODDS and profile.established and known_s >= KNOWN_S
+            return not settled or t_s - self._checked_s > UNSEEN_CHECK_S
+        if self._doubted_s:
+            return known_s < KNOWN_S
+        # Enough to know them again out of sight, and to enrol them.
+        return known_s < ENOUGH_S and profile.identity.person not in self._registry.gallery.voices
 
     def _embedded(self, learner: Trace | None, piece: _Piece, end_s: float, embedding: Floats) -> None:
         if end_s <= self.discard_before_s:
