@@ -25,8 +25,17 @@ def test_a_clear_face_is_named_at_once_arrives_once_and_then_costs_little():
     room = Room()
     assert room.watch(0.2, {1: face(1)}) == [IS_ANA]
     room.watch(100)
-    assert room.faceprints == 3
+    assert room.faceprints == 2
     assert room.events() == [("arrived", "Ana")] and room.published == {IS_ANA}
+
+
+def test_a_face_that_is_gone_before_it_shows_life_is_not_named_listed_or_remembered():
+    room = Room()
+    room.untried = {1}
+    [picture] = room.watch(0.12, {1: face(1)})
+    assert not (room.faceprints or room.published or room.events())
+    room.places[2] = 10
+    assert room.watch(1, {2: None}) != [picture]
 
 
 def test_a_resident_who_comes_in_backwards_is_no_stranger_even_in_hindsight():
@@ -125,7 +134,7 @@ def test_a_lookalike_stays_a_guest_with_one_id_however_often_she_is_seen():
     assert guest.name is None
 
 
-@pytest.mark.parametrize("fault", [{"presence": 0.1}, {"width_px": 12}, {"yaw_deg": -70}])
+@pytest.mark.parametrize("fault", [{"width_px": 12}, {"yaw_deg": -70}])
 def test_a_smudge_or_a_profile_is_not_named(fault):
     room = Room()
     room.mesh |= fault

@@ -31,7 +31,7 @@ def test_those_in_profile_are_found_and_told_from_those_who_face_the_camera(mode
 def test_everyone_and_nothing_else_has_a_track_within_a_second(models, shared, clip, people):
     results, _ = track(models, shared / clip, until_s=3.5)
     assert {len(result.tracks) for result in results if result.t_s > results[0].t_s + 1} == {people}
-    assert len({each.id for result in results for each in result.tracks}) == people
+    assert len({each.id for result in results for each in result.tracks if each.alive}) == people
 
 
 def test_a_hand_that_face_mesh_takes_for_a_face_is_nobody(models, shared):

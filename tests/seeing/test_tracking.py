@@ -36,7 +36,7 @@ def results(models, frames, **request):
 
 
 def places(result):
-    return {track.id: track.head.centre[0] for track in result.tracks}
+    return {track.id: track.head.centre[0] for track in result.tracks if track.alive}
 
 
 def times(until_s, step_s=0.12):
@@ -87,14 +87,14 @@ def test_someone_who_is_gone_for_some_seconds_gets_their_track_back(models, back
     assert places(found[-1]) == pytest.approx(dict.fromkeys(places(found[3]), back_at_x), abs=15) != {}
 
 
-def test_faces_are_reported_within_three_frames_of_the_start_and_of_a_cut(models):
+def test_faces_are_reported_at_once_after_the_start_and_a_cut_and_soon_known_to_live(models):
     def frame(t_s):
         if t_s < 1:
             return picture(t_s + 0.5, (0, 300, 1), (1, 900, 1))
         return picture(t_s, (2, 640, 1.5), wall=(40, 30, 30))
 
     found = results(models, map(frame, times(1.4)))
-    assert len(found[2].tracks) == 2
+    assert len(found[0].tracks) == len(places(found[2])) == 2 and not places(found[0])
     assert list(places(found[-1]).values()) == pytest.approx([640], abs=30)
     assert not places(found[-1]).keys() & places(found[2]).keys()
 
@@ -170,7 +170,7 @@ def test_a_poster_stays_nobody_while_the_camera_shakes(models):
         shake = np.array([[1, 0, 4 * np.sin(9 * t_s)], [0, 1, 3 * np.sin(5 * t_s)]])
         return BgrFrame(t_s, cv2.warpAffine(room, shake, SIZE, borderMode=cv2.BORDER_REPLICATE))
 
-    assert not any(result.tracks for result in results(models, map(frame, times(3))))
+    assert not any(places(result) for result in results(models, map(frame, times(3))))
 
 
 def test_someone_who_passes_a_poster_does_not_bring_it_to_life(models):

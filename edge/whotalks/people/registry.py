@@ -54,6 +54,12 @@ class Registry:
             self.tracks[track] = trace
         return trace
 
+    def end(self, track: int, was_alive: bool) -> None:
+        """A face that never showed life leaves no profile for anyone else to inherit."""
+        trace = self.tracks.pop(track)
+        if not was_alive and trace.profile.holds_only(trace):
+            self._drop(trace.profile)
+
     def split(self, trace: Trace, t_s: float) -> Trace:
         """A track may have passed to someone else, so what follows is judged apart."""
         assert trace.track is not None
@@ -174,7 +180,7 @@ class Registry:
     def name(self, profile: Profile) -> None:
         """A name is never on two tracks. A living face takes it from a picture, and a better from a worse."""
         holders = self.holders()
-        person = likeliest_name(profile, holders, self.gallery)
+        person = likeliest_name(profile, self.gallery)
         namesakes = [
             each for each in self.profiles if person and each.person is person and each is not profile
         ]

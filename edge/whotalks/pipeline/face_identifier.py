@@ -10,7 +10,7 @@ from whotalks.base.budget import Budget
 from whotalks.base.jobs import Jobs
 from whotalks.base.signals import Frame
 from whotalks.people.embeddings import Faceprints
-from whotalks.people.gallery import KEPT_LOG_ODDS, MIN_PRESENCE
+from whotalks.people.gallery import KEPT_LOG_ODDS, SURE_LOG_ODDS
 from whotalks.people.links import confirmed
 from whotalks.people.presence import InView
 from whotalks.people.prints import NO_PRINTS, Prints, faceprint_of, frontality, model
@@ -64,7 +64,7 @@ class FaceIdentifier:
         return [
             InView(id_, trace.profile.identity, self._doubtful(trace) or self.vacated(id_), id_ in still)
             for id_, trace in self._registry.tracks.items()
-            if self._tracks[id_].tracked.in_view
+            if (tracked := self._tracks[id_].tracked).in_view and tracked.alive
         ]
 
     def vacated(self, track: int) -> bool:
@@ -78,8 +78,8 @@ class FaceIdentifier:
     def awaited(self, track: int) -> bool:
         if not (state := self._tracks.get(track)) or self._t_s - state.first_s >= AWAITED_S:
             return False
-        trace = self._registry.tracks[track]
-        return state.tracked.face_visible and not trace.face and self._doubtful(trace)
+        trace, tracked = self._registry.tracks[track], state.tracked
+        return not tracked.alive or (tracked.face_visible and not trace.face and self._doubtful(trace))
 
     def wanted(self, t_s: float) -> frozenset[int]:
         """Routine checks make do with the meshes that come anyway."""
@@ -111,7 +111,7 @@ class FaceIdentifier:
         still = frozenset(each.id for each in result.tracks if each.still)
         freed = still != registry.still or not live >= self._tracks.keys()
         for ended in self._tracks.keys() - live:
-            del self._tracks[ended], registry.tracks[ended]
+            registry.end(ended, was_alive=self._tracks.pop(ended).tracked.alive)
         registry.still = still
         changed = [self._advance(each, each.id in result.doubted) for each in result.tracks]
         for tracked, has_news in zip(result.tracks, changed, strict=True):
@@ -176,17 +176,20 @@ class FaceIdentifier:
         state, trace = self._tracks[track], self._registry.tracks[track]
         since_s = self._t_s - state.tried_s
         if since_s >= self._urgent_wait_s(track):
-            return 1.0 if trace.profile.person or not trace.profile.face else 0.8
-        clearer = not trace.profile.person and trace.face and view > 2 * state.best_view
-        wait_s = RECHECK_S if confirmed(trace.profile) else min(trace.profile.face.count**2, RECHECK_S)
-        return 0.5 * (since_s >= (SOON_S if clearer else wait_s))
+            return 1.0
+        profile = trace.profile
+        clearer = not profile.person and trace.face and view > 2 * state.best_view
+        settled = confirmed(profile) or profile.name_log_odds > 2 * SURE_LOG_ODDS
+        wait_s = SOON_S if clearer else RECHECK_S if settled else min(profile.face.count**2, RECHECK_S)
+        # A routine check is worth more the longer it is overdue.
+        return 1 - wait_s / since_s if since_s > wait_s else 0.0
 
     def _chosen(self, result: VisionResult) -> dict[int, Mesh]:
         """The meshes to embed, which have been paid for."""
         views = {
             track: view
             for track, mesh in result.meshes.items()
-            if track in self._tracks and (view := _view(mesh))
+            if track in self._tracks and self._tracks[track].tracked.alive and (view := _view(mesh))
         }
         for track in self._wanted & self._tracks.keys() - views.keys():
             self._tracks[track].tried_s = self._t_s
@@ -224,7 +227,7 @@ class FaceIdentifier:
 def _view(mesh: Mesh) -> float:
     """From 1 for a large, frontal face to 0 where an embedding would mean nothing."""
     width_px, yaw_deg = mesh.width_px, abs(mesh.yaw_deg)
-    readable = mesh.presence >= MIN_PRESENCE and width_px >= LEAST_WIDTH_PX and yaw_deg <= MOST_YAW_DEG
+    readable = width_px >= LEAST_WIDTH_PX and yaw_deg <= MOST_YAW_DEG
     return min(width_px / CLEAR_WIDTH_PX, 1) * frontality(yaw_deg) if readable else 0.0
 
 

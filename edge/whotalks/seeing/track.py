@@ -59,6 +59,8 @@ class Tracked:
     """How far the face is turned from the camera, in any direction; None when no face is seen."""
     mouth: tuple[float, float] | None = None
     """Right of and below the head's centre, in head widths; also in profile. None when no face is seen."""
+    alive: bool = True
+    """False for a face that has only just been found, and may yet prove to be a picture."""
     still: bool = False
     """Whether it has stopped showing signs of life. If that lasts, it is a picture and is not reported."""
     clothes: Floats | None = field(default=None, compare=False)
@@ -225,6 +227,7 @@ class Track:
             face_visible=meshed,
             facing_deg=_facing_deg(posed) if posed else None,
             mouth=(self._mouth.real, self._mouth.imag) if face else None,
+            alive=self.liveness.alive,
             still=self.liveness.still,
             clothes=self.appearance.clothes,
             yaw_deg=posed.yaw_deg if posed else None,

@@ -59,10 +59,11 @@ class Tracker:
         return [track for track in self.tracks if track.in_view]
 
     def reported(self) -> list[Track]:
+        """A clear face has the benefit of the doubt until its next frame, since it may already be talking."""
         return [
             track
             for track in self.tracks
-            if track.person
+            if track.person or (track.liveness.untried and track.meshed_s == self._t_s)
             if track.stage != Stage.LOST or (track.in_view and self._t_s - track.measured_s < REPORTED_LOST_S)
         ]
 
@@ -135,14 +136,12 @@ class Tracker:
             # It is still a newcomer itself, so a missing person who fits comes first.
             return NEWCOMER_COST + (cost - NEWCOMER_COST) / NEWCOMER_COST
         contested = track.missed_s is not None or not track.head.overlap(found.head) or self.occluders
-        if cost > 2 * NEWCOMER_COST or not contested:
+        if cost > 2 * NEWCOMER_COST:
             return cost
-        distance = clothes_distance(track.appearance.clothes, clothes(found.head))
-        return (
-            cost
-            if distance is None
-            else cost + COST_PER_LEVEL * (min(distance, 3 * SAME_CLOTHES) - SAME_CLOTHES)
-        )
+        # A track that is plainly in its place needs no look at its clothes, but must get the same credit.
+        distance = clothes_distance(track.appearance.clothes, clothes(found.head)) if contested else 0
+        levels = SAME_CLOTHES if distance is None else min(distance, 3 * SAME_CLOTHES)
+        return cost + COST_PER_LEVEL * (levels - SAME_CLOTHES)
 
     def _unseen_s(self, track: Track, found: Measurement) -> float:
         """How long a missing person has had to get there. Only what could start a track may be far off."""

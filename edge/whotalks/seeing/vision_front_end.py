@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from whotalks.base.arrays import Floats
 from whotalks.base.signals import Frame
@@ -29,8 +29,6 @@ WANTED_EVERY_S = 0.3
 SURE_LIKENESS = 0.8
 # A head that the models miss is tried again after this share of that time. Raising it finds it later.
 RETRY_SHARE = 0.3
-# A mesh is read straight from the prediction if the last is no older. Raising it saves CPU, and slips more.
-FRESH_MESH_S = 0.15
 # Someone who moves faster needs more frames. Raising it saves CPU, and loses those who set off.
 LIVELY_HEADS_S = 0.6
 # A face this large against the picture changes all of it by moving, which is no cut.
@@ -59,7 +57,7 @@ class VisionRequest:
 class VisionResult:
     t_s: float
     tracks: tuple[Tracked, ...] = ()
-    """Living people only. A head is left out until it has shown that it is no picture."""
+    """Living people, and clear faces in their first frame. Any other head must show that it is no picture."""
     meshes: Mapping[int, Mesh] = field(default_factory=dict)
     motions: Mapping[int, Floats] = field(default_factory=dict)
     doubted: frozenset[int] = frozenset()
@@ -106,21 +104,26 @@ class VisionFrontEnd:
         t_s, wanted = frame.t_s, request.everything or track.id in request.faces
         # A hand or a blur passes in a moment, and the lips are needed again at once.
         read_now = wanted and (bool(track.mesh) or t_s - track.meshed_s < WANTED_EVERY_S)
-        placed = read_now and t_s - track.meshed_s < FRESH_MESH_S
-        if not (placed or self._tracker.is_hidden(track)):
+        if not self._tracker.is_hidden(track):
             track.follow(frame.gray())
-            placed = track.likeness > HELD_LIKENESS
         if not read_now and t_s - track.inspected_s < self._interval_s(track, t_s, request):
             return []
         track.inspected_s = t_s
-        # From a stale box the mesh can settle on a wrong fit, and stay there.
-        if (
-            placed
-            and (track.mesh or read_now)
-            and (meshed := self._finder.mesh(frame, track.head, track.roll_rad))
-        ):
-            return [meshed]
-        return self._inspect(track, frame, wanted)
+        return (
+            self._remesh(track, frame, wanted)
+            if track.mesh or read_now
+            else self._inspect(track, frame, wanted)
+        )
+
+    def _remesh(self, track: Track, frame: Frame, wanted: bool) -> list[Measurement]:
+        """From a wrong box a mesh settles on a wrong fit, and stays. So in doubt the detector is first."""
+        in_place = partial(self._finder.mesh, frame, track.head, track.roll_rad)
+        if track.likeness > SURE_LIKENESS:
+            return [meshed] if (meshed := in_place()) else self._inspect(track, frame, wanted)
+        found = self._inspect(track, frame, wanted)
+        seen = any(each.face and each.head.overlap(track.head) for each in found)
+        meshed = None if seen or self._tracker.is_hidden(track) else in_place()
+        return [meshed, *found] if meshed else found
 
     def _inspect(self, track: Track, frame: Frame, wanted: bool) -> list[Measurement]:
         meshing = wanted or bool(track.mesh) or frame.t_s - track.mesh_tried_s > FACELESS_EVERY_S
