@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 
 import whotalks
-from rigs.clip import only, signals
+from rigs.clip import during, only, signals
 from rigs.demo_truth import CLIP, CONFIG, TURNS
 from rigs.scene import sound_of
 from rigs.waiting import wait_for
@@ -40,6 +40,11 @@ def first_turn(tmp_path_factory):
         ["ffmpeg", "-v", "error", "-i", CLIP, "-t", str(FIRST.end_s), "-c", "copy", path], check=True
     )
     return path
+
+
+@pytest.fixture(scope="module")
+def clip_messages(tmp_path_factory, models):
+    return list(whotalks.replay(CLIP, CONFIG, tmp_path_factory.mktemp("state"), utterance_sound=True))
 
 
 @pytest.fixture
@@ -133,8 +138,8 @@ def test_replay_yields_a_files_messages_and_sound_only_on_request(first_turn, tm
         next(whotalks.replay("absent.mkv"))
 
 
-def test_chunks_come_while_each_person_talks_and_join_up_to_the_utterances_sound(tmp_path, models):
-    messages = list(whotalks.replay(CLIP, CONFIG, tmp_path, utterance_sound=True))
+def test_chunks_come_while_each_person_talks_and_join_up_to_the_utterances_sound(clip_messages):
+    messages = clip_messages
     assert [each.t for each in messages] == sorted(each.t for each in messages)
     for utterance, turn in zip(only(whotalks.Utterance, messages), TURNS, strict=True):
         chunks = [each for each in only(whotalks.SpeechChunk, messages) if each.utterance == utterance.id]
@@ -148,6 +153,16 @@ def test_chunks_come_while_each_person_talks_and_join_up_to_the_utterances_sound
         skipped = round((utterance.start_t - MARGIN_S - chunks[0].start_t) * 16000)
         joined = np.concatenate([each.sound for each in chunks])[max(skipped, 0) :][:30000]
         assert np.corrcoef(joined, utterance.sound[max(-skipped, 0) :][:30000])[0, 1] > 0.99
+
+
+def test_those_who_face_the_device_address_it_and_a_voice_from_the_side_does_not(clip_messages):
+    for utterance, turn in zip(only(whotalks.Utterance, clip_messages), TURNS, strict=True):
+        assert (
+            (utterance.addressed > 0.5) == (during(turn, clip_messages)[-1].addressed > 0.5) == turn.visible
+        )
+        assert (
+            (utterance.distance_m is not None) == (utterance.room_elevation_deg is not None) == turn.visible
+        )
 
 
 def test_the_transcript_example_gives_each_utterance_to_the_recogniser(

@@ -8,6 +8,7 @@ import pytest
 
 from rigs.scripted_room import runs_within
 from whotalks.base.messages import Event, Utterance
+from whotalks.fusion.talk_over import OwnVoiceState
 from whotalks.fusion.turns import TurnTracker, Who
 
 STEP_S, HOLD_S = 0.05, 0.8
@@ -69,7 +70,8 @@ def test_a_monologue_is_cut_at_a_pause_within_twenty_seconds_and_its_pieces_neve
 
 def test_confidence_facing_and_interrupting_sum_up_the_whole():
     def describe(key, t_s):
-        return Who(key, "g1", facing_deg=10 if t_s < 4 else 50, interrupting=t_s < 2)
+        own_voice = OwnVoiceState.INTERRUPTED if t_s < 2 else OwnVoiceState.SILENT
+        return Who(key, "g1", facing_deg=10 if t_s < 4 else 50, own_voice=own_voice)
 
     (utterance,), _ = told((1, 1, 5), describe=describe, probability=lambda t_s: 1 if t_s < 4.81 else 0.5)
     assert (utterance.confidence, utterance.facing_deg) == pytest.approx((0.975, 20), rel=0.02)
@@ -97,3 +99,22 @@ def test_nothing_is_told_of_someone_who_is_ignored():
         (1, 1, 3), (2, 2, 4), describe=lambda key, t_s: someone(key, t_s) if key == 2 else None
     )
     assert {each.track for each in utterances + events} == {2}
+
+
+def test_addressed_sums_up_the_looks_and_another_voice_is_company():
+    def describe(key, t_s):
+        return Who(None, "g2") if key < 0 else Who(key, "g1", look_evidence=2 if t_s < 3 else -1)
+
+    [alone], _ = told((-1, 1, 2), describe=describe)
+    seen, unseen = told((1, 1, 4), (-1, 5, 6), describe=describe)[0]
+    assert seen.addressed > 0.9 and unseen.addressed < 0.5 < alone.addressed
+
+
+@pytest.mark.parametrize(("device_until_s", "backchannel"), [(9, True), (1.5, False)])
+def test_a_word_is_a_backchannel_to_the_device_only_if_that_talks_on(device_until_s, backchannel):
+    def describe(key, t_s):
+        state = OwnVoiceState.TALKING if t_s < device_until_s else OwnVoiceState.AWAITING_ANSWER
+        return Who(key, "g1", own_voice=state)
+
+    [word], _ = told((1, 1, 1.3), describe=describe)
+    assert word.backchannel == backchannel and not word.interrupting

@@ -56,13 +56,15 @@ class Speaker:
     facing_deg: float | None = None
     """How far the face is turned from the device: 0 when it faces it, 90 in profile."""
     interrupting: bool = False
-    """This person talks over the device's own voice."""
+    """This person talks over the device's own voice, for longer than a back-channel."""
     spoken_s: float | None = None
     """How long this person's open utterance has lasted. None while the choice of speaker is settling."""
     mirror_bearing_deg: float | None = None
     """The other room bearing that an unseen voice may come from, while `front_back_ambiguous`."""
     also: tuple[Talker, ...] = ()
     """The others who are talking at this moment, likeliest first."""
+    addressed: float | None = None
+    """The probability that the utterance so far is said to the device."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +133,11 @@ class Utterance:
     overlap: bool = False
     """Someone else talked during it."""
     backchannel: bool = False
-    """It is a word or two inside another's turn."""
+    """It is a word or two inside another's turn, or inside the device's."""
+    addressed: float | None = None
+    """The probability that it is said to the device."""
+    room_elevation_deg: float | None = None
+    distance_m: float | None = None
     sound: Floats | None = field(default=None, repr=False, compare=False)
     """Mono float32 at 16 kHz, steered toward the talker. Only through the Python API, on request."""
 

@@ -8,6 +8,7 @@ from whotalks.base.lens import turned, wrap_deg
 from whotalks.base.messages import Speaker, Talker
 from whotalks.base.signals import Pose
 from whotalks.cues.posterior import Posterior
+from whotalks.fusion.talk_over import OwnVoiceState
 from whotalks.fusion.turns import Who
 from whotalks.fusion.unseen_bearing_kernel import UnseenBearing
 from whotalks.hearing.rig_estimate import RigEstimate
@@ -27,6 +28,7 @@ def compose(
     camera: Pose,
     utterance: int | None,
     spoken_s: float | None,
+    addressed: float,
 ) -> Speaker:
     """`locate` gives the bearing of a key that is out of sight."""
     audio, candidates = posterior.audio, posterior.candidates
@@ -52,7 +54,8 @@ def compose(
         pause_s=audio.pause_s,
         cues=_shares(posterior),
         utterance=utterance,
-        interrupting=audio.own_voice,
+        interrupting=who.own_voice is OwnVoiceState.INTERRUPTED,
+        addressed=addressed,
         spoken_s=spoken_s,
         also=also,
         **place,

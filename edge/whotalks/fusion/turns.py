@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from whotalks.base.messages import Event, Message, Utterance
+from whotalks.fusion.addressee import addressed
+from whotalks.fusion.talk_over import OwnVoiceState
 
 HINDSIGHT_S = 0.8
 """Talk this old is settled. More is surer, and would deliver an utterance over a second after its end."""
@@ -36,8 +38,13 @@ class Who(NamedTuple):
     person: str | None = None
     name: str | None = None
     room_bearing_deg: float | None = None
+    room_elevation_deg: float | None = None
+    distance_m: float | None = None
     facing_deg: float | None = None
-    interrupting: bool = False
+    look_evidence: float | None = None
+    company: bool = False
+    """Whether anyone else was in view."""
+    own_voice: OwnVoiceState = OwnVoiceState.SILENT
 
     def is_same(self, other: "Who") -> bool:
         """A voice out of sight is nobody's until it has been judged."""
@@ -72,8 +79,11 @@ class _Turn:
     unsettled: list[Talk] = field(default_factory=list)
     confidence: _Mean = field(default_factory=_Mean)
     facing_deg: _Mean = field(default_factory=_Mean)
+    looks: _Mean = field(default_factory=_Mean)
+    unsettled_looks: _Mean = field(default_factory=_Mean)
     overlap_s: float = 0
-    interrupting_s: float = 0
+    own_voice: set[OwnVoiceState] = field(default_factory=set)
+    """Each state that it has met."""
 
     def settle(self, talk: Talk, who: Who) -> None:
         seconds = talk.end_s - talk.start_s
@@ -81,7 +91,8 @@ class _Turn:
         self.confidence.add(talk.probability, seconds)
         self.facing_deg.add(who.facing_deg, seconds)
         self.overlap_s += seconds * talk.overlap
-        self.interrupting_s += seconds * who.interrupting
+        self.looks.add(who.look_evidence, seconds)
+        self.own_voice.add(who.own_voice)
         if who.person or not self.who.person:
             self.who, self.source = who, (talk.key, (talk.start_s + talk.end_s) / 2)
 
@@ -121,6 +132,25 @@ class TurnTracker:
                 ] + ONSET_LAG_S
         return None, None
 
+    def addressed(self, who: Who) -> float:
+        """For the utterance so far of someone who talks now, or for this moment if it has not begun."""
+        turn = next((turn for turn in self._turns if turn.who.is_same(who)), None)
+        if turn is None:
+            turn = _Turn(who, (0, 0), looks=_Mean((who.look_evidence or 0) * SHORTEST_S, SHORTEST_S))
+        return self._addressed(turn, turn.own_voice | {who.own_voice})
+
+    def _addressed(self, turn: _Turn, own_voice: set[OwnVoiceState]) -> float:
+        settled, unsettled = turn.looks, turn.unsettled_looks
+        looks = _Mean(settled.total + unsettled.total, settled.seconds + unsettled.seconds)
+        others = (each for each in self._turns + self._ended if each.id and not each.who.is_same(turn.who))
+        heard = any(each.span_s[1] > self._settled_s - LONGEST_S for each in others)
+        return addressed(
+            looks.value,
+            looks.seconds,
+            alone=not (turn.who.company or heard),
+            answering=bool(own_voice - {OwnVoiceState.SILENT}),
+        )
+
     def _contested(self, turn: _Turn) -> bool:
         """Whether it is unsure against another's, or has only just followed that."""
         others = [talk for other in self._turns if other is not turn for talk in other.unsettled]
@@ -139,6 +169,7 @@ class TurnTracker:
         messages: list[Message] = []
         for turn in self._turns:
             turn.who, turn.unsettled = self._describe(*turn.source) or turn.who, []
+            turn.unsettled_looks = _Mean()
         for settled, runs in ((True, talk(since_s, self._settled_s)), (False, talk(self._settled_s, t_s))):
             for run in runs:
                 messages += self._place(t_s, Talk(*run), settled)
@@ -166,6 +197,7 @@ class TurnTracker:
             turn.settle(talk, who)
         else:
             turn.unsettled.append(talk)
+            turn.unsettled_looks.add(who.look_evidence, talk.end_s - talk.start_s)
         return messages
 
     def _goes_on(self, turn: _Turn) -> bool:
@@ -195,6 +227,8 @@ class TurnTracker:
             each.start_s < start_s and each.span_s[1] > turn.end_s for each in self._turns + self._ended
         )
         self._ended = [each for each in self._ended if each.end_s > t_s - LONGEST_S] + [turn]
+        interrupting = OwnVoiceState.INTERRUPTED in turn.own_voice
+        inside = within or (not interrupting and self._under_own_voice(t_s, turn))
         utterance = Utterance(
             t_s,
             turn.id,
@@ -204,13 +238,21 @@ class TurnTracker:
             person=who.person,
             name=who.name,
             room_bearing_deg=who.room_bearing_deg,
+            room_elevation_deg=who.room_elevation_deg,
+            distance_m=who.distance_m,
             confidence=turn.confidence.value,
             facing_deg=turn.facing_deg.value,
-            interrupting=turn.interrupting_s >= SHORTEST_S,
+            interrupting=interrupting,
             overlap=turn.overlap_s >= SHORTEST_S / 2 or within,
-            backchannel=within and end_s - start_s < LONGEST_BACKCHANNEL_S,
+            backchannel=inside and end_s - start_s < LONGEST_BACKCHANNEL_S,
+            addressed=self._addressed(turn, turn.own_voice),
         )
         return [utterance, self._event("turn_ended", t_s, turn, start_s, end_s)]
+
+    def _under_own_voice(self, t_s: float, turn: _Turn) -> bool:
+        """The device talked all through it, and still does: a quick answer to its last words is not that."""
+        now = self._describe(turn.source[0], t_s) or turn.who
+        return turn.own_voice | {now.own_voice} == {OwnVoiceState.TALKING}
 
     @staticmethod
     def _event(

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from whotalks.cues.observation import Candidates
+from whotalks.fusion.addressee import look_evidence
 from whotalks.fusion.model import FOUND_LATE_S, LONGEST_STEP_S, Step
+from whotalks.fusion.talk_over import OwnVoiceState
 from whotalks.fusion.turns import Who
 from whotalks.pipeline.identifier import Identifier
 
@@ -18,7 +20,7 @@ class Moment:
     t_s: float
     candidates: Candidates
     speaking: bool
-    own_voice: bool
+    own_voice: OwnVoiceState
     by_lips: bool
     unseen: bool
     """Whether a voice out of sight held the floor."""
@@ -50,27 +52,32 @@ class History:
             return None if then.by_lips else self._unseen(t_s, then)
         for moment in self._from(t_s):  # A face may have been found a moment after it began to talk.
             if key in moment.candidates.identities:
-                track, identity = (
-                    moment.candidates.by_key[key],
-                    self._identifier.of_track(key, max(t_s, moment.t_s)),
-                )
-                return Who(
-                    key,
-                    identity.person,
-                    identity.name,
-                    track.room_bearing_deg,
-                    track.facing_deg,
-                    then.own_voice,
-                )
+                return self._seen(key, max(t_s, moment.t_s), moment.candidates, then.own_voice)
         return None
+
+    def _seen(self, key: int, t_s: float, candidates: Candidates, own_voice: OwnVoiceState) -> Who:
+        track, identity = candidates.by_key[key], self._identifier.of_track(key, t_s)
+        return Who(
+            key,
+            identity.person,
+            identity.name,
+            room_bearing_deg=track.room_bearing_deg,
+            room_elevation_deg=track.room_elevation_deg,
+            distance_m=track.distance_m,
+            facing_deg=track.facing_deg,
+            look_evidence=look_evidence(track, candidates.tracks),
+            company=len(candidates.tracks) > 1,
+            own_voice=own_voice,
+        )
 
     def _unseen(self, t_s: float, then: Moment) -> Who:
         """The registry knows only of a voice that took the floor, which it may have done a moment later."""
+        who = Who(None, company=bool(then.candidates.tracks), own_voice=then.own_voice)
         if moment := next((each for each in self._from(t_s) if each.unseen), None):
             identity = self._identifier.of_voice(t_s if moment is then else moment.t_s)
             person, name = (identity.person, identity.name) if identity else (None, None)
-            return Who(None, person, name, room_bearing_deg=moment.unseen_deg, interrupting=then.own_voice)
-        return Who(None, interrupting=then.own_voice)
+            return who._replace(person=person, name=name, room_bearing_deg=moment.unseen_deg)
+        return who
 
     def _from(self, t_s: float) -> Iterator[Moment]:
         first = min(bisect.bisect_left(self._times_s, t_s), len(self.moments) - 1)

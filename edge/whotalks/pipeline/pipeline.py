@@ -121,6 +121,7 @@ class Pipeline:
             frame,
             self._camera_pose(frame.t_s),
             voice_deg=unseen.room_deg if unseen else None,
+            talker=self._reporter.speaker.track,
         )
         return self.tick(frame.t_s)
 
@@ -145,7 +146,8 @@ class Pipeline:
         for audio in blocks:
             if audio.audible or audio.speaking:
                 self._stirred_s = audio.t_s
-            if self._scheduler.decision_is_due(audio, self._posterior, self._observer.add(audio)):
+            news, interrupted = self._observer.add(audio), self._reporter.talk_over.update(audio)
+            if interrupted or self._scheduler.decision_is_due(audio, self._posterior, news):
                 messages += self._decide()
         return messages
 

@@ -9,6 +9,7 @@ from whotalks.cues.posterior import Posterior
 from whotalks.fusion.fusion import Fusion
 from whotalks.fusion.model import Step
 from whotalks.fusion.speaker_message import compose
+from whotalks.fusion.talk_over import TalkOver
 from whotalks.fusion.turns import TurnTracker, Who
 from whotalks.fusion.unseen_bearing_kernel import UnseenBearing, unseen_bearing
 from whotalks.people.speech import Voice, VoiceScores
@@ -22,6 +23,7 @@ class Reporter:
     def __init__(self, fusion: Fusion, identifier: Identifier, history: History) -> None:
         self._fusion, self._identifier, self._history = fusion, identifier, history
         self._turns = TurnTracker(history.describe)
+        self.talk_over = TalkOver()
         self._t_s = 0.0
         self._scores: list[VoiceScores] = []
         self.speaker = Speaker(-math.inf)
@@ -44,7 +46,7 @@ class Reporter:
         unseen_deg = self.unseen.room_deg if self.unseen else None
         self._tell_registry(observation, posterior, track, unseen_deg, speaking)
         moment = Moment(
-            audio.t_s, candidates, audio.speaking, audio.own_voice, audio.by_lips, unseen, unseen_deg
+            audio.t_s, candidates, audio.speaking, self.talk_over.state, audio.by_lips, unseen, unseen_deg
         )
         self._history.add(moment, step)
         turns = self._turns.update(audio.t_s, audio.speaking, self._fusion.model.trellis.talk)
@@ -85,7 +87,9 @@ class Reporter:
     ) -> Speaker:
         t_s = posterior.audio.t_s
         identity = self._identifier.of_voice(t_s) if track is None else self._identifier.of_track(track)
-        who = Who(track, identity.person, identity.name) if identity else Who(track)
+        person, name = (identity.person, identity.name) if identity else (None, None)
+        who = self._history.describe(posterior.floor, t_s) or Who(track)
+        who = who._replace(person=person, name=name, own_voice=self.talk_over.state)
         utterance, spoken_s = self._turns.open_turn(who)
         return compose(
             posterior,
@@ -95,6 +99,7 @@ class Reporter:
             camera=camera,
             utterance=utterance,
             spoken_s=spoken_s,
+            addressed=self._turns.addressed(who),
         )
 
     def _locate(self, observation: Observation, key: int) -> UnseenBearing | None:

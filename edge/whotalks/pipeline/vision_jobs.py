@@ -47,7 +47,7 @@ class VisionJobs:
         lively = bool(self.result.lively or self._to_identify)
         return self._scheduler.frame_is_due(t_s, lively, turning=t_s - self.turned_s < AFTER_TURN_S)
 
-    def see(self, frame: Frame, pose: Pose, *, voice_deg: float | None) -> None:
+    def see(self, frame: Frame, pose: Pose, *, voice_deg: float | None, talker: int | None) -> None:
         """`voice_deg` is the room bearing of a voice that belongs to nobody in the picture."""
         t_s, scheduler = frame.t_s, self._scheduler
         self._frame_s = t_s
@@ -62,6 +62,7 @@ class VisionJobs:
             faces=scheduler.meshes | self._identifier.faces_wanted(t_s),
             bodies=scheduler.bodies,
             voice_room_bearing_deg=voice_deg,
+            talker=talker,
             everything=not scheduler.rationed,
             least_worth=scheduler.budget.least_worth,
         )

@@ -69,6 +69,8 @@ class Tracked:
     """From the line to the camera, positive with the nose to the picture's right. None like `facing_deg`."""
     pitch_deg: float | None = None
     """From the line to the camera, positive when the nose points up. None without a mesh."""
+    gaze_deg: float | None = None
+    """Where the eyes point, measured like `yaw_deg`. Only a talker's are read."""
 
     @property
     def body(self) -> Box:
@@ -113,6 +115,7 @@ class Track:
         self.roll_rad, self.meshed_s, self._face_s = 0.0, -math.inf, -math.inf
         self._face: Face | None = None
         self._mouth = 0j
+        self.gaze_deg: float | None = None
         self._t_s, self._viewpoint, self._distance_m = frame.t_s, viewpoint, 1.0
         self._hits = CONFIRMING_HITS if first.mesh else 1
         self._take_face(first)
@@ -202,6 +205,7 @@ class Track:
             mouth if found.mesh or self._t_s - self._face_s > FACE_KEPT_S else (mouth + self._mouth) / 2
         )
         self._face, self._face_s, self.roll_rad = found.face, self._t_s, found.face.roll_rad
+        self.gaze_deg = None
         if found.mesh:
             self.meshed_s = self._t_s
 
@@ -232,6 +236,7 @@ class Track:
             clothes=self.appearance.clothes,
             yaw_deg=posed.yaw_deg if posed else None,
             pitch_deg=posed.pitch_deg if posed else None,
+            gaze_deg=self.gaze_deg if posed else None,
         )
 
 

@@ -8,6 +8,7 @@ from whotalks.base.arrays import Floats
 from whotalks.base.signals import Frame
 from whotalks.base.viewpoint import Viewpoint
 from whotalks.models.folder import Models
+from whotalks.seeing.eyes import gaze_deg
 from whotalks.seeing.head_finder import HeadFinder
 from whotalks.seeing.measurement import Measurement, distinct, same_head
 from whotalks.seeing.mesh import Mesh
@@ -23,6 +24,7 @@ from whotalks.seeing.tracker import Tracker
 MESHED_EVERY_S = 4
 FACELESS_EVERY_S = 1
 PICTURE_EVERY_S = 30
+TALKER_EVERY_S = 1
 # The same for a face whose lips are wanted but that has no mesh, and for a reflection of a face that is read.
 WANTED_EVERY_S = 0.3
 # From this likeness a template holds well. Below it the models run ever sooner. Raising it costs CPU.
@@ -48,6 +50,8 @@ class VisionRequest:
     bodies: frozenset[int] = frozenset()
     voice_room_bearing_deg: float | None = None
     """A voice that belongs to nobody in the picture."""
+    talker: int | None = None
+    """The track whose eyes are wanted, to tell whom they talk to."""
     everything: bool = False
     least_worth: float = 0.0
     """What optional work must be worth just now, from 0 to 1. The meshes in `faces` are always made."""
@@ -138,6 +142,7 @@ class VisionFrontEnd:
             held_s: float = PICTURE_EVERY_S
         else:
             held_s = MESHED_EVERY_S if track.mesh else FACELESS_EVERY_S * (track.stage != Stage.TENTATIVE)
+        held_s = min(held_s, TALKER_EVERY_S) if track.id == request.talker else held_s
         held_s = WANTED_EVERY_S if real.id in request.faces else held_s * (1 + request.least_worth)
         trust = min((track.likeness - HELD_LIKENESS) / (SURE_LIKENESS - HELD_LIKENESS), 1)
         retry_s = 0 if track.missed_s is None else RETRY_SHARE * (t_s - track.missed_s)
@@ -189,6 +194,9 @@ class VisionFrontEnd:
     def _result(self, frame: Frame, request: VisionRequest) -> VisionResult:
         t_s, people = frame.t_s, self._tracker.reported()
         meshed = [track for track in people if track.meshed_s == t_s]
+        for track in meshed:
+            if track.id == request.talker and track.mesh:
+                track.gaze_deg = gaze_deg(frame.gray(), track.mesh)
         self._reflections.update(people, meshed)
         self._orientation.update(t_s, [track.roll_rad for track in people if track.mesh])
         # Bearings from a turned picture would be wrong.
