@@ -12,8 +12,7 @@ from whotalks.base.arrays import Pixels
 from whotalks.base.frames import BgrFrame, warp
 from whotalks.base.signals import Box, Frame
 from whotalks.models.folder import Models
-from whotalks.people.gallery import MIN_PRESENCE
-from whotalks.seeing.detectors import Detection, face_detector
+from whotalks.seeing.detectors import LEAST_SCORE, Detection, face_detector
 from whotalks.seeing.mesh import FaceMesh, Mesh
 
 MIN_WIDTH_PX = 30
@@ -94,7 +93,7 @@ class Portraits:
         middle, width = frame.size[0] / 2, detection.head.width * scale
         rough = self.mesh.read(frame, Box.around(middle, middle, width, width), detection.roll_rad)
         mesh = self.mesh.read(frame, rough.head, rough.roll_rad)
-        is_face = min(rough.presence, mesh.presence) >= MIN_PRESENCE
+        is_face = min(rough.presence, mesh.presence) >= LEAST_SCORE
         return Portrait(frame, mesh, detection.head) if is_face else None
 
 

@@ -10,8 +10,9 @@ from whotalks.base.signals import Box, Frame, Sound
 from whotalks.enrolment.portraits import MIN_WIDTH_PX, Portrait, Portraits
 from whotalks.enrolment.speaking import Mouth
 from whotalks.people.embeddings import Faceprints
-from whotalks.people.gallery import MIN_PRESENCE, SURE_LOG_ODDS
+from whotalks.people.gallery import SURE_LOG_ODDS
 from whotalks.people.prints import NO_PRINTS, Prints, faceprint_of, model
+from whotalks.seeing.detectors import LEAST_SCORE
 
 LIVE = "the live input"
 MAX_TAKE_S = 60
@@ -78,7 +79,7 @@ class Take:
 
     def _follow(self, frame: Frame) -> None:
         meshes = {each: self._portraits.mesh.read(frame, *place) for each, place in self._followed.items()}
-        meshes = {each: mesh for each, mesh in meshes.items() if mesh.presence >= MIN_PRESENCE}
+        meshes = {each: mesh for each, mesh in meshes.items() if mesh.presence >= LEAST_SCORE}
         self._followed = {each: (mesh.head, mesh.roll_rad) for each, mesh in meshes.items()}
         for sighting, mesh in meshes.items():
             sighting.mouths.append(Mouth.of(frame, mesh))

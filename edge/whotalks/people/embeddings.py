@@ -11,7 +11,6 @@ FACE_SIDE_PX = 112
 # Where SFace expects the eyes, the nose and the mouth's corners, as x + iy.
 FACE_POINTS = np.array([38.29 + 51.70j, 73.53 + 51.50j, 56.03 + 71.74j, 41.55 + 92.37j, 70.73 + 92.20j])
 FILTERBANKS = 80
-SPEECH_LEVEL = 0.1
 FLOOR = 0.01
 MIN_SAMPLES = RATE_HZ // 10
 
@@ -52,7 +51,7 @@ def _alignment(five_points: Floats) -> Floats:
     """The similarity that takes the points nearest to FACE_POINTS."""
     points = five_points @ np.array([1, 1j])
     spread = points - points.mean()
-    turn = np.vdot(spread, FACE_POINTS) / max(np.vdot(spread, spread).real, 1e-9)
+    turn = np.vdot(spread, FACE_POINTS) / np.vdot(spread, spread).real
     shift = FACE_POINTS.mean() - turn * points.mean()
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
@@ -79,7 +78,7 @@ def _filterbanks(samples: Floats) -> Floats:
     options.mel_opts.num_bins = FILTERBANKS
     banks = kaldi.OnlineFbank(options)
     # At a far talker's own level, the quiet bands would sit on Kaldi's floor.
-    banks.accept_waveform(RATE_HZ, (samples * (SPEECH_LEVEL / (samples.std() + 1e-9))).tolist())
+    banks.accept_waveform(RATE_HZ, (unit(samples) * np.sqrt(len(samples))).tolist())
     banks.input_finished()
     energies = np.exp(np.array([banks.get_frame(index) for index in range(banks.num_frames_ready)]))
     # A room fills the gaps that a close recording leaves silent; a floor makes the two more alike.

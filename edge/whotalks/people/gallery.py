@@ -27,8 +27,6 @@ SAME_FACE = 0.6
 """Lookalikes have come to 0.59."""
 ANOTHER_FACE = 0.36
 """Below this, two clear faces are taken to be of different people. SFace's makers give this limit."""
-MIN_PRESENCE = 0.5
-"""Face Mesh's own probability of a face, from which it is embedded."""
 
 
 def name_prior(enrolled: int, ruled_out: int = 0) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 
 from whotalks.base.arrays import Floats
 from whotalks.base.signals import Frame
-from whotalks.people.embeddings import Faceprints
+from whotalks.people.embeddings import Faceprints, unit
 from whotalks.people.voices import average_voice
 from whotalks.seeing.crop import halved
 from whotalks.seeing.mesh import Mesh
@@ -64,7 +64,7 @@ class Prints:
 
     @cached_property
     def direction(self) -> Floats:
-        return self.total / max(math.sqrt(self.total @ self.total), 1e-12)
+        return unit(self.total)
 
 
 NO_PRINTS = Prints(np.zeros(1), 0.0, 0)
@@ -169,7 +169,7 @@ def voice_features(seconds: float) -> tuple[float, ...]:
 
 
 def faceprint(unscaled: Floats, width_px: float, yaw_deg: float = 0.0, cut_off: bool = False) -> Prints:
-    length = max(float(np.linalg.norm(unscaled)), 1e-3)
+    length = float(np.linalg.norm(unscaled))
     weight = model("face").weight(face_features(length, width_px, cut_off)) * frontality(yaw_deg)
     return Prints(unscaled.astype(np.float64) * (weight / length), weight)
 

@@ -86,7 +86,7 @@ class VoiceIdentifier:
                 self.restart()
         elif audio.samples is not None or audio.by_lips:
             self._extend(audio, voice)
-        ending = audio.pause_s > RESTART_PAUSE_S / 2
+        ending = audio.pause_s > RESTART_PAUSE_S
         if voice and self._piece.seconds >= (SHORTEST_PIECE_S if ending else self._piece.due_s):
             self._cut(audio.t_s - audio.pause_s, voice)
         scores, self._scores = self._scores, None
@@ -185,7 +185,7 @@ class VoiceIdentifier:
         """For choosing the talker, or for knowing who they are."""
         if learner and self._has_to_learn(learner, t_s):
             return 1.0
-        return doubt(max(piece.probability, 0.5)) if piece.probability < SURE else 0.0
+        return doubt(piece.probability) if piece.probability < SURE else 0.0
 
     def _has_to_learn(self, learner: Trace, t_s: float) -> bool:
         profile = learner.profile

@@ -20,7 +20,7 @@ def bust(head: Box) -> Box:
 
 
 def with_hair(head: Box) -> Box:
-    return _below(head, top=-0.6, width=2.6, height=2.4)
+    return Box.around(*head.centre, side := 2.5 * head.width, side)
 
 
 def trunk(head: Box) -> Box:

@@ -8,17 +8,14 @@ import numpy as np
 
 from whotalks.base.arrays import Floats
 from whotalks.base.signals import Box, Frame
-from whotalks.seeing.anatomy import bust
-from whotalks.seeing.template import Template
+from whotalks.seeing.anatomy import bust, with_hair
+from whotalks.seeing.template import SURE_LIKENESS, Template
 
 STRIPES, HEAD_STRIPES, STRIPES_PER_HEAD = 8, 4, 2
-HAIR_HEADS = 0.75
 # Brightness counts for little beside hue, since it changes as someone walks through a room.
 LEVELS_PER_LOG_BRIGHTNESS = 14
 # How many earlier views of a head are kept. Raising it forgives more turns of the head, and more swaps.
 MOST_VIEWS = 8
-# A view this like the last is the same head. Raising it notices more swaps, for CPU.
-SAME_VIEW_LIKENESS = 0.75
 # How often the colours are read. Raising it saves CPU, and follows a change of light more slowly.
 COLOURS_EVERY_S = 1
 # How many readings the clothes are averaged over.
@@ -28,8 +25,7 @@ CLOTHES_READINGS = 3
 
 def colours(frame: Frame, head: Box) -> Floats:
     """The mean colour of each stripe from the hair down to the chest; NaN outside the picture."""
-    scale, (x, y) = 4 * STRIPES_PER_HEAD / head.width, head.centre
-    top = y - HAIR_HEADS * head.width
+    scale, x, top = 4 * STRIPES_PER_HEAD / head.width, head.centre[0], with_hair(head).y
     crop = frame.rgb(np.array([[scale, 0, 4 - scale * x], [0, scale, -scale * top]]), (8, 4 * STRIPES))
     means = cv2.resize(cv2.cvtColor(crop, cv2.COLOR_RGB2YCrCb), (1, STRIPES), interpolation=cv2.INTER_AREA)
     stripes: Floats = means[:, 0].astype(np.float32)
@@ -64,7 +60,7 @@ class Appearance:
         before, self.template = (self.template, self._colours), Template(frame.gray(), head)
         self.bust = Template(frame.gray(), bust(head))
         likeness = max(likeness, self.template.likeness(before[0]))
-        same_view = likeness > SAME_VIEW_LIKENESS
+        same_view = likeness > SURE_LIKENESS
         if same_view and frame.t_s - self._colours_s < COLOURS_EVERY_S:
             return 0
         self._colours, self._colours_s = colours(frame, head), frame.t_s

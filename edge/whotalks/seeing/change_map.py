@@ -10,6 +10,7 @@ from whotalks.base.arrays import Floats, Pixels
 from whotalks.base.signals import Box
 from whotalks.seeing.anatomy import trunk, with_hair
 from whotalks.seeing.patch_kernel import likeness, sample
+from whotalks.seeing.template import HELD_LIKENESS
 
 CELLS_ACROSS = 64
 # A cell has changed if it differs by GRAINS times the mean, within these limits. Raising them misses dim
@@ -18,8 +19,6 @@ GRAINS = 4.5
 CHANGE_LEVELS = (8, 20)
 # How many cells must change. Raising it misses far people who move little, and searches less.
 LEAST_CELLS = 4
-# Two thumbnails less alike are different scenes. Raising it notices more cuts, and takes walkers for them.
-CUT_LIKENESS = 0.45
 # The share of the cells that a cut changes. Lowering it takes someone who leaves a bare wall for a cut.
 CUT_SHARE = 0.25
 # A cell that changed for more than USUAL_SHARE of the last HABIT_S is a curtain or a screen. Raising them
@@ -62,7 +61,7 @@ class ChangeMap:
         self._novel_s[self._novel] = t_s
         self.stirring = np.count_nonzero(self._novel) >= LEAST_CELLS
         widespread = usual > CHANGE_LEVELS[0] and np.mean(difference > CHANGE_LEVELS[1]) > CUT_SHARE
-        return bool(widespread) and likeness(thumbnail, previous) < CUT_LIKENESS
+        return bool(widespread) and likeness(thumbnail, previous) < HELD_LIKENESS
 
     def changed_in(self, square: Box) -> bool:
         return np.count_nonzero(self._changed[self._under(square)]) >= LEAST_CELLS
@@ -81,7 +80,7 @@ class ChangeMap:
         left, top, width, height = (
             each * self._cell_px for each in cv2.boundingRect(max(blobs, key=cv2.contourArea))
         )
-        side = min(max(1.5 * width, 0.8 * height, max(self._size) / 4), min(self._size))
+        side = min(max(width, height, max(self._size) / 4), min(self._size))
         square = Box(left + (width - side) / 2, top - side / 6, side, side)
         self._novel_s[self._under(square)] = -math.inf  # So that whatever else moves comes next.
         return square

@@ -10,6 +10,9 @@ from whotalks.base.signals import Box, Frame
 from whotalks.models.folder import Models
 from whotalks.seeing.crop import Crop
 
+# Each model scores a head from 0 to 1. This much carries a track on.
+# Raising it loses faint heads, and strays less.
+LEAST_SCORE = 0.5
 # How far the nose stands in front of the ears, as a share of the distance between them.
 NOSE_REACH = 0.75
 FULL_SIDE_PX, CLOSE_SIDE_PX, ANCHOR_PX = 192, 96, 4
@@ -49,7 +52,7 @@ class Detector:
         self,
         frame: Frame,
         square: Box | None = None,
-        min_score: float = 0.5,
+        min_score: float = LEAST_SCORE,
         roll_rad: float = 0.0,
         mirrored: bool = False,
     ) -> list[Detection]:
@@ -72,11 +75,11 @@ class Detector:
 
 
 def _merged(pairs: Floats, scores: Floats, roll_rad: float) -> list[Detection]:
-    """Average the anchors that saw the same head: steadier than keeping only the best."""
+    """Average the heads whose centres lie within the best one: steadier than keeping only that."""
     detections = []
     while len(scores):
         best = scores.argmax()
-        same = (np.abs(pairs[:, 0] - pairs[best, 0]) <= 0.45 * np.abs(pairs[best, 1])).all(axis=1)
+        same = (np.abs(pairs[:, 0] - pairs[best, 0]) <= np.abs(pairs[best, 1]) / 2).all(axis=1)
         mean = np.einsum("a,apx->px", scores[same], pairs[same]) / scores[same].sum()
         detections.append(
             Detection(Box.around(*mean[:2].ravel().tolist()), float(scores[best]), mean[2:], roll_rad)

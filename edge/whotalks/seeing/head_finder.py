@@ -6,13 +6,13 @@ from dataclasses import replace
 from whotalks.base.signals import Box, Frame
 from whotalks.models.folder import Models
 from whotalks.seeing.crop import halved, shows
-from whotalks.seeing.detectors import Detector, close_face_detector, face_detector
-from whotalks.seeing.measurement import DETECTOR, LIKELY_SCORE, MESH, SILHOUETTE, Measurement, same_head
+from whotalks.seeing.detectors import LEAST_SCORE, Detector, close_face_detector, face_detector
+from whotalks.seeing.measurement import CLEAR_SCORE, Measurement, same_head
 from whotalks.seeing.mesh import FaceMesh
 from whotalks.seeing.silhouettes import Silhouettes
 
-# One run of each model with its crop, on a desktop core.
-COSTS_MS = {"detector": 3, "close detector": 0.8, "segmenter": 0.6, "mesh": 1.1}
+# One run with its crop, on a desktop core: of the full detector, and of any of the others.
+DETECTOR_MS, SMALL_MODEL_MS = 3, 1
 # The detector finds a face that leans by up to this much, so a crop is only turned for more.
 LEANING_RAD = math.radians(25)
 # A face that is turned farther is not given to Face Mesh. Raising it costs CPU, and seldom gives a mesh.
@@ -27,27 +27,25 @@ class HeadFinder:
         """Of all that has run so far."""
 
     def mesh(self, frame: Frame, head: Box, roll_rad: float) -> Measurement | None:
-        self.cost_ms += COSTS_MS["mesh"]
+        self.cost_ms += SMALL_MODEL_MS
         mesh = self._mesh.read(frame, head, roll_rad)
-        return Measurement.of_mesh(mesh) if mesh.presence > MESH.least_score else None
+        return Measurement.of_mesh(mesh) if mesh.presence > LEAST_SCORE else None
 
     def faces(self, frame: Frame, square: Box, roll_rad: float = 0) -> list[Measurement]:
         """Those that are at least a twelfth of the square."""
-        self.cost_ms += COSTS_MS["detector"]
+        self.cost_ms += DETECTOR_MS
         on_the_edge = not 0 < square.centre[0] < frame.size[0]
         return _faces(self._detector, frame, square, roll_rad, mirrored=on_the_edge)
 
     def large_faces(
         self, frame: Frame, square: Box, roll_rad: float = 0, mirrored: bool = False
     ) -> list[Measurement]:
-        self.cost_ms += COSTS_MS["close detector"]
+        self.cost_ms += SMALL_MODEL_MS
         return _faces(self._close_detector, frame, square, roll_rad, mirrored=mirrored)
 
     def outlines(self, frame: Frame, square: Box) -> list[Measurement]:
-        self.cost_ms += COSTS_MS["segmenter"]
-        return [
-            each for each in self._silhouettes.heads(frame, square) if each.score > SILHOUETTE.least_score
-        ]
+        self.cost_ms += SMALL_MODEL_MS
+        return [each for each in self._silhouettes.heads(frame, square) if each.score > LEAST_SCORE]
 
     def faces_near(self, frame: Frame, head: Box, roll_rad: float) -> list[Measurement]:
         # Round a very near face, a wide square would be mostly beyond the picture.
@@ -89,14 +87,12 @@ class HeadFinder:
 def _faces(
     detector: Detector, frame: Frame, square: Box, roll_rad: float, mirrored: bool
 ) -> list[Measurement]:
-    found = detector.detect(frame, square, DETECTOR.least_score, roll_rad, mirrored)
+    found = detector.detect(frame, square, roll_rad=roll_rad, mirrored=mirrored)
     return [each for each in map(Measurement.of_detection, found) if shows(each.head, frame.size)]
 
 
 def _borne_out(found: Measurement, outlines: list[Measurement]) -> Measurement:
     """A faint face in the outline of a head is a clear head."""
-    if not LIKELY_SCORE < found.score < DETECTOR.clear_score or not any(
-        each.score > LIKELY_SCORE and same_head(each.head, found.head) for each in outlines
-    ):
+    if found.clear or not any(same_head(each.head, found.head) for each in outlines):
         return found
-    return replace(found, score=DETECTOR.clear_score, face=found.face if found.shows_face else None)
+    return replace(found, score=CLEAR_SCORE, face=found.face if found.shows_face else None)

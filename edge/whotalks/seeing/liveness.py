@@ -12,7 +12,7 @@ from whotalks.base.products import solve_positive
 from whotalks.base.signals import Box
 from whotalks.seeing.anatomy import trunk, with_hair
 from whotalks.seeing.patch_kernel import detail, likeness, sample
-from whotalks.seeing.template import Template
+from whotalks.seeing.template import HELD_LIKENESS, Template
 
 SIDE, SAMPLES_PER_HEAD = 48, 30
 FACE = np.s_[12:-10, 12:-12]
@@ -30,8 +30,6 @@ CONTRAST_ERROR = 0.04
 # Near things shift more than far ones when the camera moves.
 # Raising it needs larger moves from a person then.
 PARALLAX = 0.2
-# Below this likeness, two patches cannot be aligned.
-ALIGNED_LIKENESS = 0.6
 # Pictures that differ more in brightness, or in age, are not compared.
 LIGHT_JUMP_LEVELS = 6
 REFERENCE_S = 10
@@ -122,7 +120,7 @@ class _Reference:
     def shows_life(self, gray: Pixels, head: Box, turning: bool) -> bool:
         turning |= self.turning
         shift_px, patch, residual = self._aligned(gray, complex(*head.centre) - complex(*self._head.centre))
-        if likeness(patch[FACE].copy(), self._patch[FACE].copy()) < ALIGNED_LIKENESS:
+        if likeness(patch[FACE].copy(), self._patch[FACE].copy()) < HELD_LIKENESS:
             return not turning
         change = np.sqrt(np.abs(cv2.blur(residual * residual, (4, 4))))
         grain, contrast = float(np.median(change[::2, ::2])), float(patch[FACE].std())
@@ -146,21 +144,17 @@ class _Reference:
         """Lucas-Kanade from a first guess: the face's shift, the patch there, and what no shift explains."""
         basis = self._basis[:, *FACE].reshape(3, -1)
         solver = solve_positive(np.einsum("ap,bp->ab", basis, basis) + np.eye(3), np.eye(3))
-        for _ in range(4):
+        for _ in range(2):
             patch = self._cut(gray, shift_px)
             fit = solver @ np.einsum("ap,p->a", basis, patch[FACE].ravel())
-            step = complex(fit[1], fit[2]) / max(fit[0], ALIGNED_LIKENESS)
+            step = complex(fit[1], fit[2]) / max(fit[0], HELD_LIKENESS)
             shift_px -= step * self._head.width / SAMPLES_PER_HEAD
-            if abs(step) < 0.1:
-                break
         return shift_px, patch, patch - np.einsum("a,ayx->yx", fit, self._basis)
 
     def _beyond_the_room_px(self, gray: Pixels, shift_px: complex) -> float:
         """How much of a shift the camera's own motion cannot explain. Before a bare wall, that is all."""
         matches = [(was, *template.search(gray, box)) for box, template, was in self._room]
-        shifts = [
-            complex(now.x - was.x, now.y - was.y) for was, now, like in matches if like > ALIGNED_LIKENESS
-        ]
+        shifts = [complex(now.x - was.x, now.y - was.y) for was, now, like in matches if like > HELD_LIKENESS]
         # Some corners are on hands and screens, so the calmer ones speak for the camera.
         room_px = sorted(shifts, key=abs)[len(shifts) // 3] if len(shifts) > 2 else 0
         return abs(shift_px - room_px) - PARALLAX * abs(room_px)

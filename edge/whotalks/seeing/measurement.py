@@ -14,9 +14,8 @@ PROFILE_SHIFT_HEADS = 0.25
 PROFILE_DEG = 55
 # How much a turn or an open mouth changes a head's box. Raising it steadies the size, and lets it lag.
 POSE_LOG_SIZE_SD = 0.08
-# A faint face and an outline that both score this bear each other out, and a profile's mouth is believed.
-# Raising it loses profiles, and takes fewer hands and backs of heads for faces.
-LIKELY_SCORE = 0.55
+# The score that starts a track, or finds a lost one. Raising it finds people later, and fewer things.
+CLEAR_SCORE = 0.7
 # The detector's score that a hand, hair or the back of a head seldom gets. Raising it finds a child beside an
 # adult later, and fewer hands.
 SURE_FACE_SCORE = 0.8
@@ -30,19 +29,13 @@ class Source:
     """How far a model is believed."""
 
     sd_heads: float
-    least_score: float
-    """Enough to carry a track on. Raising it loses faint heads, and strays less."""
-    clear_score: float
-    """Enough to start a track, or find a lost one. Raising it finds people later, and fewer things."""
 
     @property
     def log_size_sd(self) -> float:
         return self.sd_heads + POSE_LOG_SIZE_SD
 
 
-MESH = Source(sd_heads=0.01, least_score=0.5, clear_score=0.8)
-DETECTOR = Source(sd_heads=0.1, least_score=0.45, clear_score=0.7)
-SILHOUETTE = Source(sd_heads=0.2, least_score=0.3, clear_score=0.65)
+MESH, DETECTOR, SILHOUETTE = Source(sd_heads=0.01), Source(sd_heads=0.1), Source(sd_heads=0.2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +58,12 @@ class Measurement:
 
     @property
     def clear(self) -> bool:
-        return self.score >= self.source.clear_score
+        return self.score >= CLEAR_SCORE
 
     @property
     def shows_face(self) -> bool:
         """A profile scores low, but a face from the front that scores low is the back of a head."""
-        in_profile = self.face and abs(self.face.yaw_deg) > PROFILE_DEG and self.score > LIKELY_SCORE
+        in_profile = self.face and abs(self.face.yaw_deg) > PROFILE_DEG
         return bool(self.face and (self.mesh or self.detector_score > SURE_FACE_SCORE or in_profile))
 
     @staticmethod

@@ -9,11 +9,11 @@ import numpy as np
 from whotalks.base.signals import Box, Frame
 from whotalks.seeing.change_map import ChangeMap
 from whotalks.seeing.head_finder import HeadFinder
-from whotalks.seeing.measurement import LIKELY_SCORE, Measurement
+from whotalks.seeing.measurement import Measurement
 
-# The detector needs a face of a twelfth of its square, so far faces need small tiles: these shares of the
-# picture. Raising them loses far faces, and saves CPU.
-TILE_SHARES = (0.76, 0.467)
+# The detector needs a face of a twelfth of its square, so far faces need small tiles: this share of the
+# picture. Raising it loses far faces, and saves CPU.
+TILE_SHARE = 0.467
 TILE_OVERLAP = 0.2
 SMALLEST_TILE_PX = 140
 # The leans at which large squares are also searched: for those who recline, and for a turned camera.
@@ -22,14 +22,14 @@ ROLLS_DEG = (70, -70, 180)
 ROLLED_RARITY = 4
 # Raising it finds far faces sooner after a start or a cut, and makes those frames slower.
 SQUARES_PER_FRAME = 4
-# How often the picture is compared with the last. Raising it saves CPU, and finds walkers later.
+# How often the picture is compared with the last, and what stirs is searched.
+# Raising it saves CPU, and finds walkers later.
 COMPARE_EVERY_S = 0.2
-# How long each reason must last for a square to be searched. Raising one saves CPU, and finds people later.
+# How long each other reason must last for a square to be searched.
+# Raising one saves CPU, and finds people later.
 STILL_S = 300
 CHANGING_S = 60
 VOICE_S = 1
-STIRRING_S = 0.3
-CHASE_S = 0.2
 # Each search of a square makes the next wait this many times longer, so that bustle does not keep the
 # detector running. That wears off over CALMING_S. Raising either saves CPU, and finds newcomers later.
 BACK_OFF = 3
@@ -64,9 +64,8 @@ def _squares(width: int, height: int) -> list[_Square]:
     whole = Box.around(width / 2, height / 2, longest, longest)
     tops = np.linspace(0, height - shortest, math.ceil(height / shortest)).tolist()
     sides = [Box(x - shortest / 2, y, shortest, shortest) for y in tops for x in (-1, width + 1)]
-    large, small = (
-        _tiles(width, height, min(share * math.sqrt(width * height), shortest)) for share in TILE_SHARES
-    )
+    large = _tiles(width, height, shortest)
+    small = _tiles(width, height, min(TILE_SHARE * math.sqrt(width * height), shortest))
     return [
         *map(_Square, (whole, *large, *sides, *small)),
         *(_Square(box, math.radians(roll_deg)) for box in large or [whole] for roll_deg in ROLLS_DEG),
@@ -106,11 +105,11 @@ class Search:
         if step_s < COMPARE_EVERY_S and not (now or changes.stirring):
             return False
         is_cut = changes.update(frame.t_s, frame.gray(), heads)
-        self._chase.wait(step_s, 0, 1 / CHASE_S, missing)
+        self._chase.wait(step_s, 0, 1 / COMPARE_EVERY_S, missing)
         for square in self._squares:
             square.stirred = square.stirred or changes.stirring_in(square.box)
         # One newcomer is in only one of the squares that stirred.
-        stirring_s = STIRRING_S * max(sum(square.stirred for square in self._squares), 1)
+        stirring_s = COMPARE_EVERY_S * max(sum(square.stirred for square in self._squares), 1)
         for square in self._squares:
             box = square.box
             voiced = voice_x_px is not None and 0 <= voice_x_px - box.x <= box.width
@@ -138,7 +137,7 @@ class Search:
             box = square.box
             found += self._finder.faces(frame, box, square.roll_rad)
             if not square.roll_rad and box.width <= min(self.size) and 0 <= box.centre[0] <= self.size[0]:
-                found += self._outlines(frame, box)
+                found += self._finder.outlines(frame, box)
         return found
 
     def _run_chase(self, frame: Frame) -> list[Measurement]:
@@ -146,7 +145,4 @@ class Search:
         if not (box := self._changes.moving_square()):
             return []
         self._chase.due, self._chase.patience = 0, self._chase.patience * CHASE_BACK_OFF
-        return [*self._finder.large_faces(frame, box), *self._outlines(frame, box)]
-
-    def _outlines(self, frame: Frame, box: Box) -> list[Measurement]:
-        return [each for each in self._finder.outlines(frame, box) if each.score > LIKELY_SCORE]
+        return [*self._finder.large_faces(frame, box), *self._finder.outlines(frame, box)]

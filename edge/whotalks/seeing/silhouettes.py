@@ -14,8 +14,7 @@ from whotalks.seeing.patch_kernel import sample
 
 SIDE_PX = 128
 LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
-# Raising these loses far heads, and takes longer over a crowd.
-SMALLEST_RADIUS_PX = 2.5
+# Raising it finds more heads in a crowd, and takes longer.
 MOST_TOPS = 6
 # Lowering it brightens dark pictures more, and their grain.
 LEAST_GAMMA = 0.4
@@ -82,7 +81,7 @@ class Silhouettes:
 def _cropped_top(mask: Pixels) -> list[tuple[float, float, float, float]]:
     """A head so near that the top of the picture cuts it off, as one circle of `_round_tops`."""
     columns = np.flatnonzero(mask[1] > 127)
-    if len(columns) < CROPPED_SHARE * len(mask) or np.diff(columns).max() > SMALLEST_RADIUS_PX:
+    if len(columns) < CROPPED_SHARE * len(mask) or np.diff(columns).max() > 2:
         return []
     r = len(columns) / 2
     return [(columns[0] + r, 0, r, float(mask[: round(3 * r), columns].mean()) / FILLED_LEVEL)]
@@ -102,12 +101,12 @@ def _round_tops(mask: Pixels, at_the_top: bool) -> list[tuple[float, float, floa
     tops = []
     for _ in range(MOST_TOPS):
         _, r, _, (x, y) = cv2.minMaxLoc(radii)
-        if r < SMALLEST_RADIUS_PX:
+        if r < CELLS_PER_RADIUS:  # Too small to have a shape.
             break
         cv2.circle(radii, (x, y), math.ceil(r) + 1, [0], cv2.FILLED)
         # Where the square cuts through a body, the cut is no head.
         if r / 3 < x < len(mask) - 1 - r / 3 and (at_the_top or y > r + 1):
-            tops.append((x + 0.5, y + 0.5, r, _head_score(mask, x, y, r)))
+            tops.append((x, y, r, _head_score(mask, x, y, r)))
     return tops
 
 

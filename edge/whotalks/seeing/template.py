@@ -8,6 +8,12 @@ SAMPLES_PER_BOX = 20
 SIDE = 24
 # How many samples to each side are searched. Raising it follows faster heads, for CPU and false matches.
 REACH = 12
+# Two patches this alike show the same thing, so a template gives its place.
+# Raising it loses turning heads, and sticks to fewer walls.
+HELD_LIKENESS = 0.55
+# Two patches this alike show the same view of it. Below this the models run ever sooner.
+# Raising it notices more swaps, for CPU.
+SURE_LIKENESS = 0.8
 # A template that fits this well where it is expected is not searched for. Raising it costs CPU.
 UNMOVED_LIKENESS = 0.93
 

@@ -13,15 +13,13 @@ from whotalks.seeing.crop import halved, shows
 from whotalks.seeing.kalman import Kalman
 from whotalks.seeing.liveness import Liveness
 from whotalks.seeing.measurement import Face, Measurement
+from whotalks.seeing.template import HELD_LIKENESS
 
 # How many clear measurements confirm a head with no mesh. Raising it finds backs later, and fewer things.
 CONFIRMING_HITS = 3
-# A template this alike gives the head's place. Raising it loses turning heads, and sticks to fewer walls.
-HELD_LIKENESS = 0.55
-# The error of that place, at a likeness of 0. Raising it steadies the box, and lets it lag.
-TEMPLATE_SD_HEADS = 0.2
-# How far a template drifts between two measurements. Raising it corrects the box sooner, and shakes it.
-DRIFT_SD_HEADS = 0.1
+# How far a template may be off, or drift between two measurements.
+# Raising it has the models correct the box sooner, and shakes it.
+TEMPLATE_SD_HEADS = 0.15
 # A head that nothing has placed for this long is lost. Raising it bridges blurs, and stops coasting later.
 LOST_AFTER_S = 0.4
 # How long a template and faint measurements may carry a track.
@@ -157,7 +155,7 @@ class Track:
         source, viewpoint = found.source, self._viewpoint
         if self.stage == Stage.LOST or not self.head.overlap(found.head):
             self.kalman.jump(viewpoint.direction(*found.head.centre))
-        self.kalman.variance += DRIFT_SD_HEADS**2
+        self.kalman.variance += TEMPLATE_SD_HEADS**2
         self.kalman.update(viewpoint.direction(*found.head.centre), source.sd_heads * (2 - found.clear))
         self.kalman.update_size(
             viewpoint.lens.span_deg(found.head.width), source.log_size_sd * (2 - found.clear)

@@ -12,13 +12,13 @@ from whotalks.seeing.anatomy import arms_reach, holds, trunk, with_hair
 from whotalks.seeing.appearance import clothes_distance, colours
 from whotalks.seeing.assignment import assign
 from whotalks.seeing.measurement import SAME_HEAD_OVERLAP, SILHOUETTE, SURE_FACE_SCORE, Measurement
-from whotalks.seeing.track import Stage, Track
+from whotalks.seeing.track import LOST_AFTER_S, Stage, Track
 
 MOST_TRACKS = 32
 # How long a track lasts in each stage after it was last seen. Raising one keeps an id through a longer
 # absence, and more often gives it to someone else.
 LIFETIMES_S = {
-    Stage.TENTATIVE: 0.6,
+    Stage.TENTATIVE: LOST_AFTER_S,
     Stage.TRACKED: math.inf,
     Stage.OCCLUDED: 10,
     Stage.LOST: 12,
@@ -31,9 +31,8 @@ SOUGHT_S = 6
 # Costs are negative log-likelihoods. A head that costs more than this is someone new. Raising it breaks
 # fewer tracks, and swaps more.
 NEWCOMER_COST = 6
-# How far two models disagree about one head's place and log size. Raising them widens every gate.
-PLACE_SD_HEADS = 0.3
-LOG_SIZE_SD = 0.2
+# How far two models disagree about one head's place or size. Raising it widens every gate.
+DISAGREEMENT_SD_HEADS = 0.25
 # How fast someone moves on whom the models miss.
 # Raising it finds them farther off, and takes others for them.
 WANDERING_HEADS_S = 1.5
@@ -190,12 +189,12 @@ class Tracker:
 def _misfit(track: Track, found: Measurement, wandering_s: float) -> float:
     """The negative log-likelihood of a head's place and size, from 0 for the best that can be."""
     head, source = track.head, found.source
-    variance = PLACE_SD_HEADS**2 + source.sd_heads**2 + min(track.kalman.variance, 1)
+    variance = DISAGREEMENT_SD_HEADS**2 + source.sd_heads**2 + min(track.kalman.variance, 1)
     variance += (WANDERING_HEADS_S * wandering_s) ** 2
-    size_variance = (LOG_SIZE_SD**2 + source.log_size_sd**2) * (1 + wandering_s)
+    size_variance = (DISAGREEMENT_SD_HEADS**2 + source.log_size_sd**2) * (1 + wandering_s)
     apart_heads = math.dist(found.head.centre, head.centre) / max(head.width, found.head.width)
     squares = apart_heads**2 / variance + math.log(found.head.width / head.width) ** 2 / size_variance
-    return (squares + math.log(variance / PLACE_SD_HEADS**2)) / 2
+    return (squares + math.log(variance / DISAGREEMENT_SD_HEADS**2)) / 2
 
 
 def _could_belong(found: Measurement, head: Box) -> bool:

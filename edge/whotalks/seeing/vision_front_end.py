@@ -10,13 +10,14 @@ from whotalks.base.viewpoint import Viewpoint
 from whotalks.models.folder import Models
 from whotalks.seeing.eyes import gaze_deg
 from whotalks.seeing.head_finder import HeadFinder
-from whotalks.seeing.measurement import Measurement, distinct, same_head
+from whotalks.seeing.measurement import SURE_FACE_SCORE, Measurement, distinct, same_head
 from whotalks.seeing.mesh import Mesh
 from whotalks.seeing.motion.body_motion import BodyMotion
 from whotalks.seeing.orientation import Orientation
 from whotalks.seeing.reflections import Reflections
 from whotalks.seeing.search import Search
-from whotalks.seeing.track import HELD_LIKENESS, Stage, Track, Tracked
+from whotalks.seeing.template import HELD_LIKENESS, SURE_LIKENESS
+from whotalks.seeing.track import Stage, Track, Tracked
 from whotalks.seeing.tracker import Tracker
 
 # How often the models run on a head that its template holds well, and up to twice as long when the budget is
@@ -27,16 +28,12 @@ PICTURE_EVERY_S = 30
 TALKER_EVERY_S = 1
 # The same for a face whose lips are wanted but that has no mesh, and for a reflection of a face that is read.
 WANTED_EVERY_S = 0.3
-# From this likeness a template holds well. Below it the models run ever sooner. Raising it costs CPU.
-SURE_LIKENESS = 0.8
 # A head that the models miss is tried again after this share of that time. Raising it finds it later.
 RETRY_SHARE = 0.3
 # Someone who moves faster needs more frames. Raising it saves CPU, and loses those who set off.
 LIVELY_HEADS_S = 0.6
 # A face this large against the picture changes all of it by moving, which is no cut.
 FILLING_SHARE = 0.6
-# A face with this score is the way up that it seems. Raising it costs CPU until an upright one is known.
-UPRIGHT_SCORE = 0.85
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,7 +176,7 @@ class VisionFrontEnd:
     def _roll_rad(self, frame: Frame, suspect: Measurement) -> float:
         if not suspect.face:
             return 0
-        sure = suspect.score > UPRIGHT_SCORE or self._orientation.is_upright(frame.t_s)
+        sure = suspect.score > SURE_FACE_SCORE or self._orientation.is_upright(frame.t_s)
         return suspect.face.roll_rad if sure else self._finder.way_up_rad(frame, suspect.head)
 
     def _watch_for_life(self, frame: Frame, turning: bool) -> None:

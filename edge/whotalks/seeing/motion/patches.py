@@ -60,7 +60,7 @@ class Patches:
         """Move with a turning camera or a walker, which is too fast for the flow to measure."""
         first, second = ((patch - patch.mean()).astype(np.float32) for patch in (before, after))
         (across, down), sharpness = cv2.phaseCorrelate(first, second, _taper(self._size))
-        if sharpness < 0.2 or math.hypot(across, down) < 0.5:
+        if sharpness < 0.2:
             return after
         box = self._box
         self._box = replace(
