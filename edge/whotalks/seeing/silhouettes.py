@@ -98,7 +98,7 @@ def _round_tops(mask: Pixels, at_the_top: bool) -> list[tuple[float, float, floa
     depths = rows - np.maximum.accumulate(rows * (1 - inside), axis=0)
     radii[depths > MOST_DEPTH_RADII * radii] = 0
     mask[:, 0] = mask[:, -1] = 0  # Beyond its edges, a sample repeats them.
-    tops = []
+    tops: list[tuple[float, float, float, float]] = []
     for _ in range(MOST_TOPS):
         _, r, _, (x, y) = cv2.minMaxLoc(radii)
         if r < CELLS_PER_RADIUS:  # Too small to have a shape.
