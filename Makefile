@@ -68,6 +68,16 @@ trial-live: .venv/installed-dev
 
 trial-echo: .venv/installed-dev
 	$(TRIAL)/echo.py ../shared
+	$(TRIAL)/lips_over_own_voice.py ../shared
+
+trial-addressed: .venv/installed-dev
+	$(TRIAL)/addressed.py ../shared
+
+# Pipecat brings 450 MB of packages, so it gets an environment of its own.
+trial-voice-agent: packages
+	$(PYTHON) -m venv --clear .cache/voice-agent
+	.cache/voice-agent/bin/pip install --quiet --disable-pip-version-check . 'pipecat-ai==1.15.*'
+	PYTHONPATH=tests:docs/examples .cache/voice-agent/bin/python tests/trials/voice_agent.py
 
 trial-integration: .venv/installed-dev
 	$(TRIAL)/integration.py

@@ -215,6 +215,11 @@ def test_every_sample_type_has_the_same_scale_and_jitter_is_smoothed(dtype, half
     assert later[-1].t_s == pytest.approx(60.4, abs=0.06)
 
 
+def test_a_long_answer_is_pushed_as_playback_in_one_piece():
+    samples, start_s = PushedInput(whotalks.Config()).playback(np.zeros(22050 * 40, np.int16), 22050, 5)
+    assert (len(samples) / 16000, start_s) == pytest.approx((40, 0), abs=0.01)
+
+
 def test_a_resampled_push_completes_its_block_at_once():
     pushed = PushedInput(whotalks.Config())
     assert [len(pushed.sound(np.zeros(1536), 48000, n * 0.032)) for n in range(5)] == [1] * 5

@@ -17,7 +17,7 @@ from whotalks.devices.orientation import Orientation
 from whotalks.devices.resampling import MAX_CHANNELS, RATES_HZ, Blocks, Resampler, bounded
 from whotalks.devices.timeline import Kind, Piece, Placed, Timeline
 
-LONGEST_PUSH_S = 10
+LONGEST_PUSH_S, LONGEST_PLAYBACK_S = 10, 60
 OTHER_CLOCK_S, FLOWING_S = 30.0, 2.0
 LOUDEST_FLOAT = 16
 NUMBER = float, int, Real  # The first two are far quicker to check.
@@ -76,7 +76,7 @@ class PushedInput:
 
     def playback(self, samples: Any, rate_hz: int, t_s: float) -> tuple[Floats, float]:
         """As mono at the core's rate, and when it starts."""
-        block = self._as_floats(samples, rate_hz, 1).mean(axis=1, keepdims=True)
+        block = self._as_floats(samples, rate_hz, 1, LONGEST_PLAYBACK_S).mean(axis=1, keepdims=True)
         start_s, resampler = self.input_s("playback", t_s), self._playback_resampler
         if not len(block):
             return block[:, 0], start_s
@@ -115,7 +115,9 @@ class PushedInput:
             self.newest_s = max(self.newest_s, t_s)
         return signals
 
-    def _as_floats(self, samples: Any, rate_hz: int, least_channels: int) -> Floats:
+    def _as_floats(
+        self, samples: Any, rate_hz: int, least_channels: int, longest_s: int = LONGEST_PUSH_S
+    ) -> Floats:
         block = np.asarray(samples)
         block = block[:, None] if block.ndim == 1 else block
         if block.ndim != 2 or not least_channels <= block.shape[1] <= MAX_CHANNELS:
@@ -125,8 +127,8 @@ class PushedInput:
             )
         if not (isinstance(rate_hz, NUMBER) and RATES_HZ[0] <= float(rate_hz) <= RATES_HZ[-1]):
             raise ValueError(f"rate_hz must be from {RATES_HZ[0]} to {RATES_HZ[-1]}, not {rate_hz!r}")
-        if len(block) > LONGEST_PUSH_S * rate_hz:
-            raise ValueError(f"push at most {LONGEST_PUSH_S} s at once; whotalks.replay takes a whole file")
+        if len(block) > longest_s * rate_hz:
+            raise ValueError(f"push at most {longest_s} s at once; whotalks.replay takes a whole file")
         kind = block.dtype.kind
         if kind == "f":
             if np.abs(block).max(initial=0) <= 1:
