@@ -43,6 +43,11 @@ def test_an_open_turn_moves_to_its_talker_once_they_are_known():
         assert after(TurnHistory(), started(1, 1.0, track, first), known) == [("ana", 1.0, 2.0)]
 
 
+def test_a_turn_that_hindsight_takes_back_leaves_no_row_behind():
+    taken_back = Event(1.6, "turn_ended", None, None, None, 1)
+    assert after(TurnHistory(), started(1, 1.0, None, None), taken_back) == []
+
+
 def test_a_guest_who_is_recognised_leaves_no_row_behind():
     turns = [*turn(1, 1, 2, 1, "guest"), *turn(2, 3, 4, 2, "other")]
     recognised = Event(5.0, "person_identified", 1, "ana", "Ana", was="guest")

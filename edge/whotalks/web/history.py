@@ -47,6 +47,9 @@ class TurnHistory:
             case Event(kind="turn_started", utterance=int(number), start_t=start_t) if start_t is not None:
                 self._open.add(number)
                 self._put(number, Turn(start_t, message.t, message.track, message.person))
+            case Event(kind="turn_ended", utterance=int(number), start_t=None):  # Hindsight took it back.
+                self._open.discard(number)
+                self._turns.pop(number, None)
             case Event(kind="person_identified"):
                 self._identify(message)
             case Speaker():
