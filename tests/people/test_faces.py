@@ -193,6 +193,25 @@ def test_guests_are_known_by_their_clothes_until_a_face_says_otherwise():
     assert kept == first[0] and stranger not in first
 
 
+def test_a_guest_keeps_his_id_when_a_few_words_of_his_were_taken_for_a_voice_out_of_sight():
+    people = registry.Registry(np.random.default_rng(0))
+    seen = people.begin(1, 0.0, 10.0)
+    (his := seen.profile).add(Trace(his, None, 1.0, 1.2, None, None))
+    seen.end_s = 5.0
+    people.decide(seen)
+    assert seen.profile is his
+
+
+def test_a_guest_who_is_heard_out_of_sight_is_still_known_by_his_place_and_clothes():
+    room = Room([])
+    room.clothes, room.places = dict.fromkeys([1, 2], np.zeros((6, 3))), {2: 10}
+    room.watch(2, {1: face(8)})
+    guest = room.says(voice(8), 3, track=1)
+    room.faces = {}
+    assert {room.says(voice(8), 1, pause_s=0.3) for _ in range(5)} == {guest}
+    assert room.watch(1, {2: None}) == [guest]
+
+
 def test_place_and_clothes_alone_give_no_name():
     room = Room()
     room.clothes, room.places = dict.fromkeys([1, 2], np.zeros((6, 3))), {2: 10}

@@ -38,9 +38,9 @@ def link_log_odds(trace: Trace, profiles: Collection[Profile], gallery: Gallery)
 
 
 def _linked(trace: Trace, profile: Profile, prior: float, by_prints: Match) -> float:
-    odds = prior + by_prints.log_ratio
-    if not (trace.face and profile.face):
-        odds += clothes_log_ratio(trace, profile)
+    # Clothes count as far as the faces are too unclear to compare.
+    unclear = 1 - model("face").clarity(trace.face) * model("face").clarity(profile.face)
+    odds = prior + by_prints.log_ratio + unclear * clothes_log_ratio(trace, profile)
     if not (trace.unbroken and profile is trace.profile):
         return odds
     # The mesh often fits badly after a cut or in a turn, so it takes good faceprints to end a link.

@@ -40,6 +40,9 @@ def expected_odds(trace: Trace, profile: Profile) -> float:
         for each in traces[index : index + 1]
         if each.track != trace.track or not each.track
     ]
+    seen = profile.last_seen(before=trace) if trace.track else None
+    if seen and seen.start_s <= trace.start_s:
+        before.append(_follows(seen, trace))
     return max(before + after, default=0.0)
 
 
@@ -74,13 +77,8 @@ def _walking_odds(from_deg: float | None, to_deg: float | None, away_s: float) -
 
 def clothes_log_ratio(trace: Trace, profile: Profile) -> float:
     """Against what the profile's person last wore."""
-    worn = (
-        each.clothes
-        for each in reversed(profile.traces[-4:])
-        if each is not trace and each.clothes is not None
-    )
-    if trace.clothes is None or (last := next(worn, None)) is None:
+    if trace.clothes is None or not (seen := profile.last_seen(before=trace)) or seen.clothes is None:
         return 0.0
-    distance = clothes_distance(trace.clothes, last)
+    distance = clothes_distance(trace.clothes, seen.clothes)
     alike = 0.0 if distance is None else (EVEN_CLOTHES - distance) / CLOTHES_STEP
     return min(max(alike, -MOST_CLOTHES_LOG_ODDS), MOST_CLOTHES_LOG_ODDS)

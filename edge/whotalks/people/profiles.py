@@ -25,6 +25,8 @@ class Trace:
     """Room bearings. A voice may have none."""
     unbroken: bool = False
     """It continues an earlier trace of the same track."""
+    founding: bool = False
+    """Its profile began with it."""
     face: Prints = NO_PRINTS
     voice: Prints = NO_PRINTS
     clothes: Floats | None = None
@@ -70,7 +72,7 @@ class Profile:
         return max((trace.end_s for trace in self.traces[-2:]), default=-math.inf)
 
     def add(self, trace: Trace) -> None:
-        trace.profile = self
+        trace.profile, trace.founding = self, not self.traces
         bisect.insort(self.traces, trace, key=START)
 
     def count(self, trace: Trace, counted: bool) -> None:
@@ -83,6 +85,10 @@ class Profile:
 
     def holds_only(self, trace: Trace) -> bool:
         return len(self.traces) == 1 and self.traces[0] is trace
+
+    def last_seen(self, before: Trace) -> Trace | None:
+        """The latest of its other traces that was in the picture, however much has been heard since."""
+        return next((each for each in reversed(self.traces) if each.track and each is not before), None)
 
     def set_apart(self, other: "Profile") -> None:
         if other is not self:

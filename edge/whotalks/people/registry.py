@@ -137,7 +137,8 @@ class Registry:
 
     def _move(self, trace: Trace, chosen: Profile | None, own_log_odds: float) -> None:
         own = trace.profile
-        if chosen is own or (chosen is None and own.holds_only(trace)):
+        # The track that a profile began with is no newcomer to it, whatever has been linked to it since.
+        if chosen is own or (chosen is None and (own.holds_only(trace) or (trace.founding and trace.track))):
             return
         # A track that fits both its own profile and another shows that the two are one.
         fits_both = trace.unbroken and own_log_odds > KEPT_LOG_ODDS
