@@ -134,6 +134,15 @@ def test_less_is_asked_of_the_one_missing_from_a_household_but_a_stranger_stays_
     assert room.says(voice(1, likeness), 4, 70).name == name
 
 
+@pytest.mark.parametrize(("pause_s", "bearing_deg", "name"), [(0, 14, "Ana"), (0.5, 14, None), (0, 60, None)])
+def test_whoever_walks_out_in_mid_sentence_keeps_her_name(pause_s, bearing_deg, name):
+    room = Room()
+    room.watch(1, {1: face(1)})
+    room.says(voice(1), 2, track=1)
+    room.faces = {1: None}
+    assert getattr(room.says(voice(1), 0.2, bearing_deg, pause_s=pause_s), "name", None) == name
+
+
 def test_a_voice_learned_in_view_names_someone_who_was_enrolled_by_a_photo():
     room = Room([replace(ANA, voiceprints=NO_ROWS)])
     room.watch(1, {1: face(1)})

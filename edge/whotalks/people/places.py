@@ -49,7 +49,7 @@ def expected_odds(trace: Trace, profile: Profile) -> float:
 def _follows(earlier: Trace, later: Trace) -> float:
     away_s = max(later.start_s - earlier.end_s, 0.0)
     if later.track is None:
-        goes_on = max(1 - away_s / TURN_PAUSE_S, 0) * (earlier.track is None)
+        goes_on = max(1 - away_s / TURN_PAUSE_S, 0) * (earlier.track in (None, later.after_track))
         return _voice_odds(earlier, later, away_s) * (1 + TURN_FACTOR * goes_on)
     if later.track != earlier.track:
         return _walking_odds(earlier.last_deg, later.first_deg, away_s)

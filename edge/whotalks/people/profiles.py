@@ -25,6 +25,8 @@ class Trace:
     """Room bearings. A voice may have none."""
     unbroken: bool = False
     """It continues an earlier trace of the same track."""
+    after_track: int | None = None
+    """For a voice: the track that was talking until it began, with no pause, and whose face was lost."""
     founding: bool = False
     """Its profile began with it."""
     face: Prints = NO_PRINTS

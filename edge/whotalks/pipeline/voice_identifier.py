@@ -97,6 +97,7 @@ class VoiceIdentifier:
 
     def _extend(self, audio: AudioFeatures, voice: Voice) -> None:
         seconds = 0.0 if audio.samples is None else len(audio.samples) / RATE_HZ
+        before = None if audio.after_pause_s else self._voice
         if self._changes(audio, voice):
             self.restart()
             self._since_s = audio.t_s - seconds
@@ -110,7 +111,7 @@ class VoiceIdentifier:
         piece.sure_s += seconds * voice.sure
         piece.doubt_s += seconds * (1 - voice.probability)
         if voice.track is None:
-            self._extend_unseen(audio.t_s, voice)
+            self._extend_unseen(audio.t_s, voice, before.track if before else None)
 
     def _changes(self, audio: AudioFeatures, voice: Voice) -> bool:
         """Whether someone else may be talking now."""
@@ -119,9 +120,9 @@ class VoiceIdentifier:
         moved = voice.track is None and not same_place(before.room_bearing_deg, voice.room_bearing_deg)
         return audio.t_s - self._since_s > SETTLING_S and (moved or voice.track != before.track)
 
-    def _extend_unseen(self, t_s: float, voice: Voice) -> None:
+    def _extend_unseen(self, t_s: float, voice: Voice, after_track: int | None) -> None:
         bearing_deg = voice.room_bearing_deg
-        segment = self._segment or self._begin(self._since_s, bearing_deg)
+        segment = self._segment or self._begin(self._since_s, bearing_deg, after_track)
         moved = bearing_deg is not None and (
             segment.first_deg is None or not same_place(segment.first_deg, bearing_deg)
         )
@@ -131,11 +132,12 @@ class VoiceIdentifier:
             self._note_witnesses(segment, voice.sure)
             self._registry.decide(segment)
 
-    def _begin(self, start_s: float, bearing_deg: float | None) -> Trace:
+    def _begin(self, start_s: float, bearing_deg: float | None, after_track: int | None = None) -> Trace:
         earlier = self.timeline.traces
         start_s = max(start_s, earlier[-1].end_s) if earlier else start_s
         self._segment = segment = self._registry.begin(None, start_s, bearing_deg)
         self._silent, segment.sure = self._facing(), False
+        segment.after_track = None if any(each.track == after_track for each in self._silent) else after_track
         earlier.append(segment)
         self._note_witnesses(segment, sure=False)
         self._registry.decide(segment)
