@@ -50,11 +50,6 @@ class _Piece:
     doubt_s: float = 0.0
     """The expected time in which someone else talks."""
 
-    @property
-    def probability(self) -> float:
-        """That it is the talker whom the fusion took it for."""
-        return 1 - self.doubt_s / self.seconds
-
 
 class VoiceIdentifier:
     def __init__(
@@ -149,16 +144,20 @@ class VoiceIdentifier:
             return
         self._piece = _Piece(PIECE_S)
         learner = self._learner(piece, voice)
-        if piece.probability < SURE:
+        # A print cannot settle a doubt that has passed, nor one that has only just begun.
+        probability = max(voice.probability, 1 - piece.doubt_s / piece.seconds)
+        worth = doubt(probability) if probability < SURE else 0.0
+        if worth:
             self._doubted_s = min(self._doubted_s + piece.seconds, KNOWN_S)
         if not self._voiceprints:
             if learner:
                 learner.profile.established = True
         elif self._jobs.idle("naming") and self._budget.grants(
-            VOICEPRINT_MS_PER_S * piece.seconds, self._worth(piece, learner, end_s)
+            VOICEPRINT_MS_PER_S * piece.seconds,
+            1.0 if learner and self._has_to_learn(learner, end_s) else worth,
         ):
             self._checked_s = end_s
-            if piece.probability >= SURE:
+            if not worth:
                 self._doubted_s = max(self._doubted_s - piece.seconds, 0)
             work = partial(self._voiceprints.of, np.concatenate(piece.blocks))
             self._jobs.submit("naming", work, partial(self._embedded, learner, piece, end_s))
@@ -182,12 +181,6 @@ class VoiceIdentifier:
             for each in self._silent
             if each.track in facing and (sure or not same_place(each.last_deg, segment.last_deg))
         ]
-
-    def _worth(self, piece: _Piece, learner: Trace | None, t_s: float) -> float:
-        """For choosing the talker, or for knowing who they are."""
-        if learner and self._has_to_learn(learner, t_s):
-            return 1.0
-        return doubt(piece.probability) if piece.probability < SURE else 0.0
 
     def _has_to_learn(self, learner: Trace, t_s: float) -> bool:
         profile = learner.profile
