@@ -38,6 +38,12 @@ def test_a_face_that_is_gone_before_it_shows_life_is_not_named_listed_or_remembe
     assert room.watch(1, {2: None}) != [picture]
 
 
+def test_in_a_large_household_too_a_resident_is_never_listed_as_a_guest_first():
+    room = Room([made_up(f"Resident {seed}", seed) for seed in range(1, 8)])
+    assert set(room.watch(1, {1: face(1)})) == room.published
+    assert room.events() == [("arrived", "Resident 1")]
+
+
 def test_a_resident_who_comes_in_backwards_is_no_stranger_even_in_hindsight():
     room = Room()
     [guest] = room.watch(6, {1: None})

@@ -156,8 +156,10 @@ class FaceIdentifier:
 
     def _doubtful(self, trace: Trace) -> bool:
         profile = trace.profile
-        unnamed = -math.inf if profile.person else profile.name_log_odds
-        return self._faceprints is not None and max(-trace.margin, unnamed) > DOUBTFUL_LOG_ODDS
+        # However many are enrolled, a face that has not been embedded may be any of them.
+        unread = not profile.face and bool(self._registry.gallery.faces)
+        nameable = not profile.person and (unread or profile.name_log_odds > DOUBTFUL_LOG_ODDS)
+        return self._faceprints is not None and (nameable or -trace.margin > DOUBTFUL_LOG_ODDS)
 
     def _urgent_wait_s(self, track: int) -> float:
         """From the last faceprint to one that is worth asking for a mesh."""

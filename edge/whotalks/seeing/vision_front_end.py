@@ -191,9 +191,7 @@ class VisionFrontEnd:
     def _result(self, frame: Frame, request: VisionRequest) -> VisionResult:
         t_s, people = frame.t_s, self._tracker.reported()
         meshed = [track for track in people if track.meshed_s == t_s]
-        for track in meshed:
-            if track.id == request.talker and track.mesh:
-                track.gaze_deg = gaze_deg(frame.gray(), track.mesh)
+        _read_gaze(frame, meshed, request.talker)
         self._reflections.update(people, meshed)
         self._orientation.update(t_s, [track.roll_rad for track in people if track.mesh])
         # Bearings from a turned picture would be wrong.
@@ -216,6 +214,12 @@ class VisionFrontEnd:
     ) -> dict[int, Floats]:
         bodies = {track.id: track.body for track in tracks if track.id in wanted and track.in_view}
         return self._motion.update(frame.t_s, frame.gray(), bodies) if bodies else {}
+
+
+def _read_gaze(frame: Frame, meshed: Sequence[Track], talker: int | None) -> None:
+    for track in meshed:
+        if track.id == talker and track.mesh:
+            track.gaze_deg = gaze_deg(frame.gray(), track.mesh)
 
 
 def _is_lively(track: Track) -> bool:
