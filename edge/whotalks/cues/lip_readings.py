@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 
@@ -21,8 +22,9 @@ USUAL_STEP_S, SHORTEST_STEP_S, LONGEST_STEP_S = 0.08, 0.05, 0.42
 # How far the landmarks of still lips wander between two readings, and how far a talker's lips move.
 JITTER, TALKING_STEP = 0.003, 0.012
 USUAL_S, ACTIVITY_SD = 0.7, 0.6
-# With no sound to go by, lips count as speech when they keep moving this long, and turn back this often.
-TALKING_S, TURNS_PER_S = 1.0, 3.0
+# With no sound to go by, lips count as speech when they open or close this many times within this time.
+# More swings take fewer who laugh or chew for talkers, and notice a talker later.
+TALKING_SWINGS, TALKING_S = 4, 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,8 @@ class LipReader:
             mouth.variance += share * (step**2 - mouth.variance)
             mouth.usual_motion += share * (motion - mouth.usual_motion)
             mouth.steps.append((t_s, step))
-            while t_s - mouth.steps[0][0] > TALKING_S + LONGEST_STEP_S:
+            # A slow camera needs longer to see as many swings.
+            while t_s - mouth.steps[0][0] > TALKING_S and len(mouth.steps) > 2 * TALKING_SWINGS:
                 mouth.steps.popleft()
             readings.append(reading := LipReading(track, before_s, t_s, legibility(mesh), motion))
             activity = max(-2.5, min(2.5, (motion - mouth.usual_motion) / ACTIVITY_SD))
@@ -113,10 +116,7 @@ class LipReader:
 
 
 def _speech_like(timed_steps: Sequence[tuple[float, float]]) -> float:
-    """Lively throughout, up to now, and turning back as often as syllables do."""
-    if not timed_steps or (watched_s := timed_steps[-1][0] - timed_steps[0][0]) < TALKING_S:
-        return 0.0
-    times_s, steps = np.array(timed_steps).T
-    lively = min(np.median(np.abs(steps)), np.abs(steps[times_s > times_s[-1] - 0.3]).mean()) / TALKING_STEP
-    turns = np.count_nonzero(np.diff(np.sign(steps)))
-    return min(0.55 * float(lively), 0.9) if turns >= min(TURNS_PER_S * watched_s, len(steps) / 3) else 0.0
+    """Whether the mouth has opened and closed in turn, as it does for syllables."""
+    runs = groupby((step for _, step in timed_steps), key=lambda step: step > 0)
+    swings = [opening for opening, run in runs if abs(sum(run)) > TALKING_STEP]
+    return 0.9 if len(list(groupby(swings))) >= TALKING_SWINGS else 0.0
