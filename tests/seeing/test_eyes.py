@@ -9,7 +9,7 @@ import pytest
 from rigs.clip import signals
 from whotalks.base.viewpoint import Viewpoint
 from whotalks.config.schema import Config
-from whotalks.seeing.eyes import EYE_WIDTH_MM, IRIS_AHEAD_MM, gaze_deg
+from whotalks.seeing.eyes import EYE_WIDTH_MM, IRIS_AHEAD_MM, Eyes
 from whotalks.seeing.mesh import EYES, Mesh
 from whotalks.seeing.vision_front_end import VisionFrontEnd, VisionRequest
 
@@ -29,21 +29,29 @@ def test_only_the_talkers_eyes_are_read(result):
     ) > 1
 
 
-def test_closed_eyes_have_no_gaze(result):
-    assert gaze_deg(np.full((720, 1280), 150, np.uint8), result.meshes[1]) is None
-
-
-@pytest.mark.parametrize("turn_deg", [-25, 25])
-def test_the_gaze_follows_the_irises(result, turn_deg):
+@pytest.fixture
+def mesh(result):
     mesh = result.meshes[1]
-    mesh = Mesh((mesh.landmarks - [mesh.head.x, mesh.head.y, 0]) * 400 / mesh.head.width, 1, mesh.face_map)
+    return Mesh((mesh.landmarks - [mesh.head.x, mesh.head.y, 0]) * 400 / mesh.head.width, 1, mesh.face_map)
 
-    def gaze_with(turn_deg):
-        gray = np.full((400, 400), 200, np.uint8)
-        for left, right in mesh.landmarks[EYES][..., :2]:
-            shift = IRIS_AHEAD_MM * math.sin(math.radians(turn_deg)) / EYE_WIDTH_MM
-            centre = (left + right) / 2 + shift * (right - left)
-            cv2.circle(gray, centre.round().astype(int), round(0.2 * math.dist(left, right)), 40, -1)
-        return gaze_deg(gray, mesh)
 
-    assert gaze_with(turn_deg) - gaze_with(0) == pytest.approx(turn_deg, abs=10)
+def painted(mesh, turn_deg, iris_level):
+    gray = np.full((400, 400), 200, np.uint8)
+    for left, right in mesh.landmarks[EYES][..., :2]:
+        shift = IRIS_AHEAD_MM * math.sin(math.radians(turn_deg)) / EYE_WIDTH_MM
+        centre = (left + right) / 2 + shift * (right - left)
+        cv2.circle(gray, centre.round().astype(int), round(0.2 * math.dist(left, right)), iris_level, -1)
+    return gray
+
+
+@pytest.mark.parametrize(("turn_deg", "iris_level"), [(-25, 40), (25, 40), (25, 175)])
+def test_the_gaze_follows_the_irises_also_in_a_hazy_picture(mesh, turn_deg, iris_level):
+    eyes = Eyes()
+    ahead_deg, aside_deg = (eyes.gaze_deg(painted(mesh, each, iris_level), mesh) for each in (0, turn_deg))
+    assert aside_deg - ahead_deg == pytest.approx(turn_deg, abs=10)
+
+
+def test_a_blink_has_no_gaze(mesh):
+    eyes = Eyes()
+    gazes_deg = [eyes.gaze_deg(painted(mesh, 0, level), mesh) for level in (40, 160, 40)]
+    assert [each is None for each in gazes_deg] == [False, True, False]

@@ -12,7 +12,7 @@ from whotalks.seeing.track import Tracked
 # How far from the device a look at it is measured: by the eyes, by the head alone, and up or down.
 # Raising them accepts more of those who talk to the device, and more who talk to someone beside it.
 EYES_SD_DEG = 8
-HEAD_SD_DEG = 14
+HEAD_SD_DEG = 10
 PITCH_SD_DEG = 14
 # The eyes of a head this wide are read about as well as the head's own turn, and a wider one's better.
 SMALLEST_EYES_PX = 40

@@ -10,6 +10,7 @@ from whotalks.base.viewpoint import FACE_WIDTH_M, Viewpoint
 from whotalks.seeing.anatomy import FACE_WIDTH_HEADS, bust, upper_body
 from whotalks.seeing.appearance import Appearance
 from whotalks.seeing.crop import halved, shows
+from whotalks.seeing.eyes import Eyes
 from whotalks.seeing.kalman import Kalman
 from whotalks.seeing.liveness import Liveness
 from whotalks.seeing.measurement import Face, Measurement
@@ -113,6 +114,7 @@ class Track:
         self.roll_rad, self.meshed_s, self._face_s = 0.0, -math.inf, -math.inf
         self._face: Face | None = None
         self._mouth = 0j
+        self.eyes = Eyes()
         self.gaze_deg: float | None = None
         self._t_s, self._viewpoint, self._distance_m = frame.t_s, viewpoint, 1.0
         self._hits = CONFIRMING_HITS if first.mesh else 1

@@ -8,7 +8,6 @@ from whotalks.base.arrays import Floats
 from whotalks.base.signals import Frame
 from whotalks.base.viewpoint import Viewpoint
 from whotalks.models.folder import Models
-from whotalks.seeing.eyes import gaze_deg
 from whotalks.seeing.head_finder import HeadFinder
 from whotalks.seeing.measurement import SURE_FACE_SCORE, Measurement, distinct, same_head
 from whotalks.seeing.mesh import Mesh
@@ -219,7 +218,7 @@ class VisionFrontEnd:
 def _read_gaze(frame: Frame, meshed: Sequence[Track], talker: int | None) -> None:
     for track in meshed:
         if track.id == talker and track.mesh:
-            track.gaze_deg = gaze_deg(frame.gray(), track.mesh)
+            track.gaze_deg = track.eyes.gaze_deg(frame.gray(), track.mesh)
 
 
 def _is_lively(track: Track) -> bool:
