@@ -12,6 +12,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from rigs.broker import Mosquitto  # noqa: E402
 from rigs.browser import chromium  # noqa: E402
+from rigs.demo_truth import SECONDS  # noqa: E402
 from rigs.page import looping_demo, name_first_guest  # noqa: E402
 
 # A hidden tab stops updating, which holds the moment however long the screenshot takes.
@@ -35,8 +36,10 @@ def main():
     ):
         page = browser.new_page(viewport={"width": 1280, "height": 900}, color_scheme="dark")
         page.goto(address)
+        page.wait_for_timeout(2000 * SECONDS)  # Everyone has then spoken enough to be enrolled whole.
         name_first_guest(page, "Sam")
         page.evaluate(HOLD_MID_TURN)
+        page.evaluate("document.activeElement.blur()")
         # The crop would cut these cards in two.
         cut = page.locator("#ignoring, #wellbeing, #steering")
         cut.evaluate_all("cards => cards.forEach(card => card.hidden = true)")

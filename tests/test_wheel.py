@@ -1,6 +1,7 @@
 """What a built wheel holds. `make trial-package` also installs one and runs it."""
 
 import ast
+import os
 import re
 import subprocess
 import sys
@@ -32,7 +33,8 @@ def wheel(tmp_path_factory):
         folder,
         ROOT,
     ]
-    subprocess.run(command, check=True)
+    # These kernels are never run, and optimising them would take most of the time.
+    subprocess.run(command, env=os.environ | {"CC": """sh -c 'exec cc "$@" -O0' cc"""}, check=True)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         yield wheel
 
