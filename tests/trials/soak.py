@@ -46,12 +46,18 @@ def ffmpeg(*words):
     subprocess.run(["ffmpeg", "-v", "error", *words], check=True)
 
 
-def faults(service, server, broker, files):
+def faults(service, server, broker, heard, files):
     """By name: what breaks it, and what mends it."""
 
     def serve_next():
         server.file = next(files)
         server.start()
+
+    def reload():
+        """The old service goes on until its successor has been built."""
+        heard.clear()
+        service.process.send_signal(signal.SIGHUP)
+        heard.wait("status", lambda status: status == "offline")
 
     def nothing():
         pass
@@ -62,7 +68,7 @@ def faults(service, server, broker, files):
         "broker gone": (broker.stop, broker.start),
         "stream frozen": (server.freeze, lambda: server.freeze(False)),
         "broker frozen": (broker.freeze, broker.thaw),
-        "reload": (nothing, lambda: service.process.send_signal(signal.SIGHUP)),
+        "reload": (nothing, reload),
     }
 
 
@@ -93,7 +99,7 @@ def soak(folder, broker, heard, server, minutes):
     server.start()
     with Running(folder, settings, "run", "--input", server.url) as service:
         wait_to_be_whole(heard)
-        choices, process = faults(service, server, broker, files), Path(f"/proc/{service.process.pid}")
+        choices, process = faults(service, server, broker, heard, files), Path(f"/proc/{service.process.pid}")
         began_s = time.monotonic()
         for minute in range(1, minutes + 1):
             fault = rng.choice(list(choices))
@@ -112,10 +118,12 @@ def soak(folder, broker, heard, server, minutes):
             status = ask(service.state, "status")
             service.notifications()
             descriptors, threads = (len(list((process / name).iterdir())) for name in ("fd", "task"))
+            # The system may take back pages of code, which would hide a leak in the resident size.
+            own_kib = int((process / "status").read_text().partition("RssAnon:")[2].split()[0])
             print(
                 f"minute {minute}: {fault} ({outage_s:.0f} s), {outcome}; {status['memory_mb']} MB, "
-                f"{descriptors} descriptors, {threads} threads, {status['cpu_cores']} cores, "
-                f"problems {status['problems']}",
+                f"{own_kib * 1024 / 1e6:.0f} of them data, {descriptors} descriptors, {threads} threads, "
+                f"{status['cpu_cores']} cores, problems {status['problems']}",
                 flush=True,
             )
         print("exit status", service.stop())
