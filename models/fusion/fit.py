@@ -23,39 +23,39 @@ from whotalks.fusion.weights import UNFITTED, Response, Weights
 
 START = Weights(
     terms={
-        "mouth.motion": Response(9, -0.5, 12, 6),
-        "mouth.syllables": Response(5, 0, 12, 12),
+        "mouth.motion": Response(8, -0.65, 12, 5),
+        "mouth.syllables": Response(7, 0, 12, 12),
         "mouth.phrases": Response(2, 0, 8, 8),
-        "mouth.network": Response(4, 1.1, 10, 12),
+        "mouth.network": Response(2, 1.05, 8, 12),
         "mouth.network_start": Response(2, 0.9, 8, 8),
-        "matcher": Response(1.5, 0, 5, 5),
-        "voiceprint": Response(1.3, 0, 6, 6),
-        "overlap": Response(2.5, 1, 8, 8),
+        "matcher": Response(1.8, 0, 6, 5),
+        "voiceprint": Response(2.5, 0, 10, 8),
+        "overlap": Response(4, 1, 12, 8),
         "body": Response(0.8, 0, 2, 2),
     },
-    unseen_prior=0.3,
+    unseen_prior=0.25,
     faceless_prior=0.6,
     second_prior=0.35,
-    interruptions_per_s=0.2,
-    pause_changes_per_s=6,
+    interruptions_per_s=0.27,
+    pause_changes_per_s=7,
     pause_fade_s=0.4,
-    joins_per_s=0.35,
-    overlap_ends_per_s=1.2,
+    joins_per_s=0.55,
+    overlap_ends_per_s=1.9,
     spectrum_weight=1.6,
     spectrum_floor=0.012,
-    ownership_power=1.5,
-    renewals_per_s=1.9,
+    ownership_power=1.6,
+    renewals_per_s=1.5,
     louder_share=0.75,
     hidden_prior=0.03,
     hidden_per_s=1,
-    fidgeting_prior=0.015,
+    fidgeting_prior=0.02,
     fidgeting_per_s=0.9,
     habit_per_s=0.25,
     pause_share=0.5,
 )
 # No scene has two talkers out of sight.
 SCALARS = [field.name for field in fields(Weights) if field.name not in ("terms", "second_prior")]
-ITERATIONS, PULL_TO_START, MISLABELLED = 2, 0.02, 0.003
+ITERATIONS, PULL_TO_START, MISLABELLED = 1, 0.1, 0.003
 
 
 class Run:

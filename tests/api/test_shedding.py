@@ -45,6 +45,21 @@ def test_on_time_everything_is_taken_in_order():
     assert not intake.behind()
 
 
+def test_sound_that_cannot_bring_a_message_waits_for_more_and_is_not_held_to_be_late():
+    async def take():
+        taken, counts = [], []
+        intake = Intake(SimpleNamespace(now_s=lambda: 10), taken.append)
+        intake.open()
+        intake.steady_until_s = 9.99
+        for t_s in (9.9, 9.95, 10):
+            intake.put(sound(t_s))
+            await asyncio.sleep(0.001)
+            counts.append(len(taken))
+        return counts, intake.behind()
+
+    assert asyncio.run(take()) == ([0, 0, 3], False)
+
+
 def test_pictures_and_jobs_are_shed_before_any_sound():
     taken, intake = taken_at(10, [sound(9.8), frame(9.82), frame(9.86), sound(9.9), frame(9.9)])
     assert taken == [(Sound, 9.8), (BgrFrame, 9.82), (Sound, 9.9)], "one glance keeps the tracks"

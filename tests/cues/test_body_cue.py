@@ -1,7 +1,6 @@
 """Whose bodies the body cue asks for."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,8 +13,8 @@ from whotalks.cues.posterior import Posterior
 FIRST = {1: 0.998, 2: 0.002}
 
 
-def new_cue(lip_network=True):
-    return BodyCue(context(SimpleNamespace(has=lambda role: lip_network)))
+def new_cue():
+    return BodyCue(context())
 
 
 def wanted(cue, seconds, masked=False, by_direction=FIRST, start_s=0, **listener):
@@ -33,17 +32,16 @@ def test_no_body_is_read_while_all_lips_can_be():
 
 
 @pytest.mark.parametrize(
-    ("listener", "lip_network", "bodies"),
+    ("listener", "bodies"),
     [
-        ({"head": Box(900, 300, 22, 22)}, True, {2}),
-        ({"face_visible": False, "mouth": None}, True, {2}),
-        ({"face_visible": False}, False, {2}),
-        ({"face_visible": False}, True, set()),
+        ({"head": Box(900, 300, 22, 22)}, {2}),
+        ({"face_visible": False, "mouth": None}, {2}),
+        ({"face_visible": False}, set()),
     ],
-    ids=["small", "from behind", "profile without the lip network", "profile"],
+    ids=["small", "from behind", "profile"],
 )
-def test_a_body_is_read_when_its_mouth_does_not_show(listener, lip_network, bodies):
-    assert wanted(new_cue(lip_network), 1, **listener)[-1] == bodies
+def test_a_body_is_read_when_its_mouth_does_not_show(listener, bodies):
+    assert wanted(new_cue(), 1, **listener)[-1] == bodies
 
 
 def test_a_masked_talker_is_read_until_the_mask_comes_off():

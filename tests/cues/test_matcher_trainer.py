@@ -118,7 +118,7 @@ def test_forgetting_anyone_drops_all_that_the_matcher_learned_on_site(enrolled, 
         cue.learn(LabelledSegment(t_s, t_s - 0.1, t_s + 1, 1, f"p{seed}", by_direction=True))
         given.jobs.advance(t_s)
         given.budget.advance(t_s)
-        cue.plan(Posterior(blocks[-1], candidates, {1: 0.5}, 1))
+        cue.plan(Posterior(blocks[-1], candidates, {1: 0.5}, 1, contested=True))
         return evidence
 
     assert [bool(scores(t_s, 1 + t_s % 4)) for t_s in range(60)][-4:] == [True] * 4

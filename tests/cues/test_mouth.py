@@ -23,25 +23,39 @@ FIRST = {1: 0.998, 2: 0.001, 3: 0.001}
 def wanted(models, seconds, talking=FIRST, **fields):
     cue = MouthCue(context(models))
     return [
-        set(cue.plan(Posterior(audio, seated(20, 0, -20), talking, 1, **fields)).meshes)
+        set(cue.plan(Posterior(audio, seated(20, 0, -20), talking, 1, **fields)).lips)
         for audio in speech(0, seconds)
     ]
 
 
 def test_no_lips_are_read_in_silence(models):
     assert (
-        not MouthCue(context(models)).plan(Posterior(AudioFeatures(1.0), seated(20, 0, -20), FIRST, 1)).meshes
+        not MouthCue(context(models)).plan(Posterior(AudioFeatures(1.0), seated(20, 0, -20), FIRST, 1)).lips
     )
 
 
-def test_only_doubtful_lips_are_read_and_a_sure_direction_is_only_checked(models):
-    assert wanted(models, 2, {1: 0.6, 2: 0.399, 3: 0.001})[-1] == {1, 2}
-    checks = wanted(models, 4, by_direction=FIRST, rig_proven=True)
-    assert checks[0] == {1} and not checks[-1]
+@pytest.mark.parametrize(
+    ("pause_s", "directed", "read"), [(2, False, True), (4, False, False), (2, True, False)]
+)
+def test_with_no_direction_lips_are_read_through_a_lull(models, pause_s, directed, read):
+    posterior = Posterior(
+        AudioFeatures(5.0, pause_s=pause_s), seated(20, 0, -20), FIRST, 1, directed=directed
+    )
+    assert bool(MouthCue(context(models)).plan(posterior).lips) == read
 
 
-def test_everyone_is_read_when_the_chosen_lips_are_still(models):
-    assert wanted(models, 1, by_direction=FIRST, rig_proven=True, lips_hidden=True)[-1] == {1, 2, 3}
+def test_a_sure_direction_is_only_checked_unless_it_is_contested_or_the_chosen_lips_are_still(models):
+    sure = {"by_direction": FIRST, "rig_proven": True, "directed": True}
+    checks = wanted(models, 1.5, **sure)
+    assert checks[0] == {1, 2, 3} and not checks[-1]
+    assert wanted(models, 1.5, **sure, contested=True)[-1] == {1, 2, 3}
+    assert wanted(models, 1.5, **sure, lips_hidden=True)[-1] == {1, 2, 3}
+
+
+def test_the_network_waits_for_a_doubt_that_lasts(lip_models):
+    cue, even = MouthCue(context(lip_models)), {1: 0.5, 2: 0.5, 3: 0.001}
+    frames = [cue.plan(Posterior(audio, seated(20, 0, -20), even, 1)).every_frame for audio in speech(0, 1)]
+    assert not any(frames[:10]) and frames[-1]
 
 
 @pytest.mark.parametrize("fps", [10, 15, 24, 25, 30, 60])
@@ -97,5 +111,5 @@ def test_lips_are_still_read_at_three_frames_a_second(models):
 
 
 def test_a_rig_that_the_lips_do_not_prove_is_taught_less_and_less(models):
-    everyone = [len(each) == 3 for each in wanted(models, 400, by_direction=FIRST)]
+    everyone = [len(each) == 3 for each in wanted(models, 400, by_direction=FIRST, directed=True)]
     assert np.mean(everyone[:150]) > 0.3 and 0 < np.mean(everyone[-2000:]) < 0.1

@@ -1,16 +1,16 @@
 from dataclasses import replace
 
 from rigs.observations import seated, speech
-from whotalks.base.budget import BURST_MS
-from whotalks.cues.cue import Work
+from whotalks.cues.cue import NO_WORK, Work
 from whotalks.cues.posterior import Posterior
+from whotalks.hearing.audio_front_end import AudioFeatures
 from whotalks.hearing.localizer import News
 from whotalks.pipeline.scheduler import Scheduler
 
 
 def frames_per_s(fps, work, lively=False, rationed=True):
     scheduler, used = Scheduler(rationed), 0
-    scheduler.take([work])
+    scheduler.take(Posterior(AudioFeatures(0), seated(0)), [work])
     for frame in range(10 * fps):
         if scheduler.frame_is_due(frame / fps, lively, turning=False):
             scheduler.used_frame(frame / fps)
@@ -19,20 +19,22 @@ def frames_per_s(fps, work, lively=False, rationed=True):
 
 
 def test_lips_get_a_dozen_frames_a_second_from_any_camera_and_a_still_room_a_few():
-    lips = Work(meshes={1: 1})
+    lips = Work(lips={1})
     assert [frames_per_s(fps, lips) for fps in (4, 10, 25, 30, 60)] == [4, 10, 12.5, 15, 15]
     assert frames_per_s(25, Work()) < 3.5 < frames_per_s(25, Work(), lively=True) < 10
     assert frames_per_s(25, Work(), rationed=False) == 25
 
 
-def test_the_emptier_the_budget_the_more_work_must_be_worth():
-    scheduler, wishes = Scheduler(True), [Work({1: 0.9}), Work({2: 0.3}, bodies={3: 0.6})]
-    granted = []
-    for _ in range(3):
-        scheduler.take(wishes)
-        granted.append((scheduler.meshes, scheduler.bodies))
-        scheduler.budget.spend(0.4 * BURST_MS)
-    assert granted == [({1, 2}, {3}), ({1}, {3}), ({1}, set())]
+def test_only_a_settled_turn_that_needs_no_picture_lets_the_sound_wait():
+    onset, *blocks = speech(0, 0.12)
+
+    def due(work=NO_WORK, **fields):
+        scheduler, posterior = Scheduler(True), Posterior(onset, seated(0), {1: 0.99}, 1, **fields)
+        scheduler.take(posterior, [work])
+        return [scheduler.decision_is_due(audio, posterior, News.MOVED) for audio in blocks]
+
+    assert due(by_direction={1: 0.99}) == [False, False, True]
+    assert due(by_direction={1: 0.6}) == due(Work(lips={1}), by_direction={1: 0.99}) == [True] * 3
 
 
 def test_an_onset_or_a_doubt_is_decided_at_once_and_a_settled_turn_every_third_block():

@@ -44,7 +44,7 @@ def track(models, path, from_s=0, until_s=math.inf, reading_lips=False):
             budget.advance(frame.t_s)
             request = VisionRequest(
                 Viewpoint(Lens(frame.size, FOV_DEG)),
-                faces=frozenset(faces),
+                lips=frozenset(faces),
                 least_worth=budget.least_worth,
             )
             started_s = time.thread_time()

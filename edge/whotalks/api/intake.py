@@ -48,6 +48,8 @@ class Intake:
         self._gatherer, self._woken, self._sound_put_s = QuietGatherer(), False, -math.inf
         self.resting = False
         """Set while the room is quiet and still. Steady noise then wakes the loop less often."""
+        self.steady_until_s = -math.inf
+        """Sound that ends before this time wakes nothing, and is taken with what follows."""
         self.watched = False
         """Set while frames are shown to somebody, so that none of them waits for the sound."""
         self.before_taking: Callable[[], None] = lambda: None
@@ -81,7 +83,7 @@ class Intake:
 
     def takes_frame(self, t_s: float) -> bool:
         """False if it would be shed, or is of no more use than the one that waits."""
-        if self._frames and self.resting:
+        if self._frames and (self.resting or t_s < self.steady_until_s):
             return False
         return not self.behind() or (not self._frames and t_s - self._offered_s >= GLANCE_S)
 
@@ -100,7 +102,7 @@ class Intake:
                         self._drop(self._sounds.popleft()[1])
                 if not self._sounds:
                     return
-                at_once = True
+                at_once = item.t_s >= self.steady_until_s
             else:
                 self._frames.append(item)
                 self.frames += 1
@@ -129,7 +131,7 @@ class Intake:
                 *self._sounds,
                 *((0.0, each) for each in self._frames),
             ]
-            oldest_s = self._sounds[0][0] if self._sounds else None
+            oldest_s = next((due_s for due_s, each in self._sounds if each.t_s >= self.steady_until_s), None)
             self._sounds.clear()
             self._frames.clear()
         if oldest_s is not None:

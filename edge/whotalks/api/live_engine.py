@@ -63,6 +63,7 @@ class LiveEngine(Engine):
                 log.warning("Going on, although %s.", error)
         self.steerer.starved = self.intake.starved()
         super().feed(signal)
+        self.intake.steady_until_s = self.pipeline.steady_until_s
         self.intake.resting = self.may_rest and self.pipeline.resting
 
     def tick(self) -> None:

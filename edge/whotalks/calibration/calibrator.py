@@ -144,7 +144,7 @@ class Calibrator:
             if self._microphones > 2:
                 return None
             best = self._stand_in()
-        proven = trust > SURE and any(place.face is not None for place in self.places)
+        proven = trust > SURE and corroborated(self.places)
         ears = self._microphones == 2 and self.response.shadowed and best.span_s > HEAD_SPAN_S
         return RigEstimate(
             explanations, replace(best, working=self._working, round_a_head=ears), trust, proven
@@ -164,12 +164,7 @@ class Calibrator:
         enough = (
             sum(min(place.segments, KEPT_AFTER_SEGMENTS / 2) for place in self.places) >= KEPT_AFTER_SEGMENTS
         )
-        if (
-            estimate.proven
-            and corroborated(self.places)
-            and enough
-            and (not kept or kept.differs_by(found) > KEPT_CHANGE)
-        ):
+        if estimate.proven and enough and (not kept or kept.differs_by(found) > KEPT_CHANGE):
             self._kept = ArrayGeometry(found.slopes_s, found.skews_s)
 
 

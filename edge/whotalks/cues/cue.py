@@ -4,8 +4,8 @@ To add one, write `cues/<name>.py` with a class called `CUE`, and name it in `Cu
 """
 
 import importlib
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,10 +22,10 @@ from whotalks.people.speech import Voiceprint, VoiceScores
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """What a cue would like from vision: tracks, each with what it is worth, from 0 to 1."""
+    """What a cue would like from vision, by track."""
 
-    meshes: Mapping[int, float] = field(default_factory=dict)
-    bodies: Mapping[int, float] = field(default_factory=dict)
+    lips: frozenset[int] = frozenset()
+    bodies: frozenset[int] = frozenset()
     every_frame: bool = False
     """Whether it reads the frames themselves."""
 

@@ -11,16 +11,16 @@ import numpy as np
 from whotalks.base.arrays import Floats
 from whotalks.hearing.audio_front_end import AudioFeatures
 from whotalks.hearing.envelope_kernel import Envelope
-from whotalks.seeing.lip_landmarks import legibility, opening
+from whotalks.seeing.track import Tracked
 from whotalks.seeing.vision_front_end import VisionResult
 
 LAGS_S = np.arange(-35, 51) * 0.02
 """How late the picture may be."""
 LIPS_LEAD_S = 0.05
 WAIT_S = 0.15
-USUAL_STEP_S, SHORTEST_STEP_S, LONGEST_STEP_S = 0.08, 0.05, 0.42
-# How far the landmarks of still lips wander between two readings, and how far a talker's lips move.
-JITTER, TALKING_STEP = 0.003, 0.012
+USUAL_STEP_S = 0.08
+# How far still lips seem to move between two readings, and how far a talker's do, in heads.
+JITTER, TALKING_STEP = 0.005, 0.02
 USUAL_S, ACTIVITY_SD = 0.7, 0.6
 # With no sound to go by, lips count as speech when they open or close this many times within this time.
 # More swings take fewer who laugh or chew for talkers, and notice a talker later.
@@ -47,7 +47,6 @@ class LipReading:
 @dataclass
 class _Mouth:
     t_s: float
-    opening: float
     steps: deque[tuple[float, float]] = field(default_factory=deque)
     variance: float = TALKING_STEP**2
     usual_motion: float = 0.0
@@ -88,16 +87,14 @@ class LipReader:
     def _moved(self, result: VisionResult) -> list[LipReading]:
         t_s, readings = result.t_s, []
         self._mouths = {track: mouth for track, mouth in self._mouths.items() if t_s - mouth.t_s < 5}
-        for track, mesh in result.meshes.items():
-            now = opening(mesh)
-            mouth = self._mouths.setdefault(track, _Mouth(-math.inf, now))
-            before_s, step = mouth.t_s, now - mouth.opening
-            if t_s - before_s < SHORTEST_STEP_S:
+        for track in result.tracks:
+            if track.id not in result.lips or track.id in result.doubted:
                 continue
-            mouth.t_s, mouth.opening = t_s, now
-            if t_s - before_s > LONGEST_STEP_S or track in result.doubted:
+            before_s, step = result.lips[track.id]
+            mouth = self._mouths.setdefault(track.id, _Mouth(before_s))
+            if mouth.t_s < before_s:
                 mouth.steps.clear()
-                continue
+            mouth.t_s = t_s
             # Lips turn back within a fifth of a second, so a slow camera sees steps that are only a little
             # larger.
             step *= (USUAL_STEP_S / (t_s - before_s)) ** 0.3
@@ -109,10 +106,15 @@ class LipReader:
             # A slow camera needs longer to see as many swings.
             while t_s - mouth.steps[0][0] > TALKING_S and len(mouth.steps) > 2 * TALKING_SWINGS:
                 mouth.steps.popleft()
-            readings.append(reading := LipReading(track, before_s, t_s, legibility(mesh), motion))
+            readings.append(reading := LipReading(track.id, before_s, t_s, _legibility(track), motion))
             activity = max(-2.5, min(2.5, (motion - mouth.usual_motion) / ACTIVITY_SD))
             self._waiting.append((reading, step / math.sqrt(mouth.variance + (2 * JITTER) ** 2), activity))
         return readings
+
+
+def _legibility(track: Tracked) -> float:
+    """From 1 for a near face to 0 for one that is too small or too far turned to read."""
+    return min(max((track.head.width - 10) / 35, 0), 1) * min((120 - abs(track.yaw_deg or 0)) / 60, 1)
 
 
 def _speech_like(timed_steps: Sequence[tuple[float, float]]) -> float:

@@ -8,8 +8,12 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from whotalks.cues.cue import Context
+from whotalks.cues.posterior import Posterior
 
-STEP_MS, STEP_WORTH = 2, 0.3
+STEP_MS, STEP_WORTH = 4, 0.7
+# Between steps, while it is in doubt who talks, and while the model has nothing to add. Longer saves CPU, and
+# leaves the model less ready when the direction fails.
+NEEDED_EVERY_S, SPARE_EVERY_S = 1, 6
 
 Model = TypeVar("Model")
 Loss = Callable[[Model | None], float]
@@ -52,9 +56,9 @@ class Trainer(Generic[Model]):
 class OnlineTraining(Generic[Model]):
     """Runs a trainer's steps as jobs, as far as the budget grants them. Only those jobs touch the trainer."""
 
-    def __init__(self, context: Context, trainer: Trainer[Model], steps_per_s: float) -> None:
+    def __init__(self, context: Context, trainer: Trainer[Model]) -> None:
         self._jobs, self._budget, self._trainer = context.jobs, context.budget, trainer
-        self._every_s, self._stepped_s = 1 / steps_per_s, -math.inf
+        self._stepped_s = -math.inf
         self._examples: list[Callable[[], None]] = []
         self.model = trainer.champion
 
@@ -62,8 +66,11 @@ class OnlineTraining(Generic[Model]):
         """`example` gives the trainer something to learn, and is called in its next job."""
         self._examples = [*self._examples[-255:], example]
 
-    def advance(self, t_s: float) -> None:
-        if t_s - self._stepped_s < self._every_s or not self._jobs.idle("learning"):
+    def advance(self, posterior: Posterior) -> None:
+        t_s, needed = posterior.audio.t_s, posterior.contested
+        if t_s - self._stepped_s < (NEEDED_EVERY_S if needed else SPARE_EVERY_S) or not self._jobs.idle(
+            "learning"
+        ):
             return
         self._stepped_s = t_s
         if (self._examples or self._trainer.has_work) and self._budget.grants(STEP_MS, STEP_WORTH):

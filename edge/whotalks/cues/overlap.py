@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from whotalks.base.arrays import Floats
-from whotalks.cues.cue import Context, Cue
+from whotalks.cues.cue import NO_WORK, Context, Cue, Work
 from whotalks.cues.evidence import Evidence, Kind
 from whotalks.cues.observation import UNSEEN, Observation
+from whotalks.cues.posterior import Posterior
 from whotalks.hearing.audio_front_end import AudioFeatures
 from whotalks.hearing.harmonics import harmonic_planes
 from whotalks.hearing.silero import BLOCK_S, BLOCK_SAMPLES
@@ -27,6 +28,9 @@ class OverlapDetector:
 
     def __init__(self) -> None:
         self._network = Network(NETWORK.read_bytes())
+        self.restart()
+
+    def restart(self) -> None:
         self._state = self._network.zero_state()
         self._before: Floats = np.zeros(BLOCK_SAMPLES, np.float32)
 
@@ -68,13 +72,20 @@ class Baseline:
 class OverlapCue(Cue):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._detector, self._baseline = OverlapDetector(), Baseline()
+        self._detector, self._baseline, self._needed = OverlapDetector(), Baseline(), True
+
+    def plan(self, posterior: Posterior) -> Work:
+        """Where the direction tells people apart, it also tells when a second one joins in."""
+        needed = posterior.contested or not posterior.directed
+        if needed and not self._needed:
+            self._detector.restart()
+        self._needed = needed
+        return NO_WORK
 
     def weigh(self, observation: Observation) -> list[Evidence]:
         # By itself it cannot establish a second talker, so it listens only while two people are there.
-        if len(observation.candidates.tracks) < 2 or not (
-            scored := self._detector.scores(observation.blocks)
-        ):
+        listens = self._needed and len(observation.candidates.tracks) > 1
+        if not (listens and (scored := self._detector.scores(observation.blocks))):
             return []
         ends_s, scores = zip(*scored, strict=True)
         # A window spans two blocks, and the network was taught to judge the first.

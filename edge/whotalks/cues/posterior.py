@@ -37,7 +37,11 @@ class Posterior:
     """These two are among `alone`, and are empty while they abstain."""
     lips_hidden: bool = False
     """Whether the lips of the one who holds the floor probably do not show their talk."""
+    directed: bool = False
+    """Whether the microphones can tell a direction."""
     rig_proven: bool = False
+    contested: bool = False
+    """Whether the direction has lately left it open who talks, or how many, so that other cues must tell."""
 
     @property
     def mixed(self) -> bool:

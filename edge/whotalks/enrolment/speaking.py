@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from whotalks.base.arrays import Floats, Pixels
 from whotalks.base.signals import RATE_HZ, Frame, Sound
 from whotalks.cues.mouth.lip_network import CHUNK_S, CHUNK_SAMPLES, FPS, FRAMES, LipNetwork, mouth_crop
+from whotalks.enrolment.lip_landmarks import opening
 from whotalks.hearing.silero import BLOCK_SAMPLES, SpeechModel
-from whotalks.seeing.lip_landmarks import opening
 from whotalks.seeing.mesh import LOWER_LIP, UPPER_LIP, Mesh
 
 MOST_CHANNELS = 8

@@ -12,6 +12,7 @@ from whotalks.cues.observation import UNSEEN, Candidates, Observation
 from whotalks.cues.posterior import Posterior
 from whotalks.fusion.model import Model, Step
 from whotalks.fusion.weights import Weights
+from whotalks.hearing.silero import BLOCK_S
 
 LIVE_ROWS = 96
 """Three seconds: the latest that evidence can come, and still count."""
@@ -22,6 +23,10 @@ ALSO = 0.35
 KEEPS_FLOOR = 0.7
 """An overlap this probable keeps the floor where it is. More hands it over sooner, and more restlessly."""
 ABSTAINS_AFTER_S = 2
+# Cues other than the direction are paid for once it has had this much speech to settle a turn and has not, or
+# a second talker is this probable, and for CONTESTED_S more. Raising those two saves CPU, and turns later.
+SETTLES_S, SUSPECTED_SECOND = 0.2, 0.1
+CONTESTED_S = 1
 HIDDEN_PRIORS = 4
 """Lips count as hidden once that is so many times likelier than for anyone. Less reads lips more often."""
 # Speech is withheld while those who are ignored have this much of it, unless another surely talks too.
@@ -40,6 +45,7 @@ class Fusion:
         self._direction = self._lips = ""
         """The cues that have given directions, and evidence of synchrony."""
         self._floor, self._ignoring = UNSEEN, False
+        self._unsettled_s, self._contested_s = 0.0, -math.inf
 
     def update(self, step: Step, observation: Observation) -> Posterior:
         audio, candidates = observation.audio, observation.candidates
@@ -55,10 +61,10 @@ class Fusion:
             self._ignoring = ignored > IGNORED_SHARE and talking[self._floor] < SURELY_TOO
         floor = self._floor
         if not audio.speaking:
-            return Posterior(audio, candidates, talking, floor)
+            return Posterior(audio, candidates, talking, floor, directed=bool(observation.rig))
         alone = {cue: self._alone[cue].trellis.talking() for cue in self._voting(audio.t_s)}
         hidden = self.model.trellis.hidden(self.model.slots[floor])
-        return Posterior(
+        posterior = Posterior(
             audio,
             candidates,
             talking,
@@ -69,8 +75,19 @@ class Fusion:
             by_direction=alone.get(self._direction, {}) if observation.rig else {},
             by_lips=alone.get(self._lips, {}),
             lips_hidden=hidden > HIDDEN_PRIORS * self._weights.hidden_prior,
+            directed=bool(observation.rig),
             rig_proven=bool(observation.rig and observation.rig.proven),
         )
+        posterior.contested = self._contested(posterior, observation)
+        return posterior
+
+    def _contested(self, posterior: Posterior, observation: Observation) -> bool:
+        voiced_s, t_s = BLOCK_S * sum(block.voiced for block in observation.blocks), posterior.audio.t_s
+        self._unsettled_s = 0 if posterior.settled else self._unsettled_s + voiced_s
+        second = voiced_s and sum(posterior.talking.values()) - 1 > SUSPECTED_SECOND
+        if second or self._unsettled_s >= SETTLES_S or not posterior.directed:
+            self._contested_s = t_s
+        return t_s - self._contested_s < CONTESTED_S
 
     def _note(self, cue: str, evidence: Sequence[Evidence | DirectionEvidence], t_s: float) -> None:
         if isinstance(last := evidence[-1], Evidence) and last.kind == Kind.OVERLAP:

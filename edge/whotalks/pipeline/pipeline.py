@@ -101,6 +101,11 @@ class Pipeline:
         """Whether the room has been quiet and still for a while, so that a few frames a second are enough."""
         return self._audio.last.t_s - max(self._stirred_s, self._vision.turned_s) > REST_AFTER_S
 
+    @property
+    def steady_until_s(self) -> float:
+        """Sound that ends before this time brings no message, and may be held back until more has come."""
+        return self._scheduler.steady_until_s
+
     def wants_frame(self, t_s: float) -> bool:
         """Whether `see` might use a frame of this time. Any thread may ask, before it copies one."""
         return self._vision.wants_frame(t_s)
@@ -168,8 +173,8 @@ class Pipeline:
         if labelled:
             for cue in cues.values():
                 cue.learn(labelled)
-        self._scheduler.take([cue.plan(posterior) for cue in cues.values()])
-        if self._scheduler.meshes or self._vision.result.lively:
+        self._scheduler.take(posterior, [cue.plan(posterior) for cue in cues.values()])
+        if self._scheduler.lips or self._vision.result.lively:
             self._stirred_s = t_s
         observation.frames = ()
         return messages

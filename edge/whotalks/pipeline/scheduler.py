@@ -1,4 +1,4 @@
-"""Decides when to decide, which frames to use, and which of the cues' wishes the budget grants."""
+"""Decides when to decide, which frames to use, and what vision is to read in them."""
 
 import math
 from collections.abc import Iterable
@@ -22,13 +22,16 @@ SLACK_S = 0.018
 class Scheduler:
     def __init__(self, rationed: bool) -> None:
         self.budget, self.rationed = Budget(), rationed
-        self.meshes = self.bodies = frozenset[int]()
+        self.lips = self.bodies = frozenset[int]()
         """The tracks that vision is to read at the next frame."""
         self.every_frame = False
-        self._framed_s = -math.inf
+        self.steady_until_s = self._framed_s = -math.inf
+        """In a settled turn, nothing is decided before this time, so the sound until then can wait."""
 
     def decision_is_due(self, audio: AudioFeatures, last: Posterior, news: News) -> bool:
         """At once when speech starts or ends or the voice moves, and while news may settle a doubt."""
+        if audio.t_s < self.steady_until_s:
+            return False
         if audio.speaking != last.audio.speaking or audio.after_pause_s is not None:
             return True
         if news == News.MOVED or (news and audio.voiced and last.talking[last.floor] < SURE):
@@ -37,19 +40,16 @@ class Scheduler:
             SPEECH_EVERY_S if audio.speaking or audio.audible else SILENCE_EVERY_S
         )
 
-    def take(self, wishes: Iterable[Work]) -> None:
+    def take(self, posterior: Posterior, wishes: Iterable[Work]) -> None:
         asked = [wish for wish in wishes if wish is not NO_WORK]
-        least_worth = self.budget.least_worth * self.rationed
-        self.meshes = frozenset(
-            track for wish in asked for track, worth in wish.meshes.items() if worth >= least_worth
-        )
-        self.bodies = frozenset(
-            track for wish in asked for track, worth in wish.bodies.items() if worth >= least_worth
-        )
+        self.lips = frozenset[int]().union(*(wish.lips for wish in asked))
+        self.bodies = frozenset[int]().union(*(wish.bodies for wish in asked))
         self.every_frame = any(wish.every_frame for wish in asked)
+        steady = posterior.audio.voiced and posterior.settled and not (asked or posterior.mixed)
+        self.steady_until_s = posterior.audio.t_s + SPEECH_EVERY_S * steady
 
     def frame_is_due(self, t_s: float, lively: bool, turning: bool) -> bool:
-        busy = self.meshes or self.bodies or turning
+        busy = self.lips or self.bodies or turning
         every_s = BUSY_FRAME_S if busy else LIVELY_FRAME_S if lively else STILL_FRAME_S
         return not self.rationed or not 0 <= t_s - self._framed_s + SLACK_S < every_s
 

@@ -59,7 +59,8 @@ class VisionJobs:
         request = VisionRequest(
             Viewpoint(self.camera.optics(frame.size), pose.pan_deg, pose.tilt_deg),
             turning=t_s - self.turned_s < AFTER_TURN_S,
-            faces=scheduler.meshes | self._identifier.faces_wanted(t_s),
+            faces=self._identifier.faces_wanted(t_s),
+            lips=scheduler.lips,
             bodies=scheduler.bodies,
             voice_room_bearing_deg=voice_deg,
             talker=talker,

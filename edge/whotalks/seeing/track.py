@@ -12,6 +12,7 @@ from whotalks.seeing.appearance import Appearance
 from whotalks.seeing.crop import halved, shows
 from whotalks.seeing.eyes import Eyes
 from whotalks.seeing.kalman import Kalman
+from whotalks.seeing.lip_flow import LipFlow, LipStep
 from whotalks.seeing.liveness import Liveness
 from whotalks.seeing.measurement import Face, Measurement
 from whotalks.seeing.template import HELD_LIKENESS
@@ -113,8 +114,7 @@ class Track:
         self.mesh_tried_s = frame.t_s
         self.roll_rad, self.meshed_s, self._face_s = 0.0, -math.inf, -math.inf
         self._face: Face | None = None
-        self._mouth = 0j
-        self.eyes = Eyes()
+        self._mouth, self._lips, self.eyes = 0j, LipFlow(), Eyes()
         self.gaze_deg: float | None = None
         self._t_s, self._viewpoint, self._distance_m = frame.t_s, viewpoint, 1.0
         self._hits = CONFIRMING_HITS if first.mesh else 1
@@ -171,6 +171,16 @@ class Track:
         self._take_face(found)
         change = self.appearance.renew(frame, self.head, self.likeness, alone and found.clear)
         return meshed and change > LEAST_CHANGE * (1 if frontal else 2)
+
+    def read_lips(self, gray: Pixels) -> LipStep | None:
+        """None for the first of a run of frames, and while the mouth's place is not known."""
+        if not self._face or self.placed_s < self._t_s or self.inspected_s - self._face_s > FACE_KEPT_S:
+            return None
+        mouth_px = complex(*self.head.centre) + self._mouth * self.head.width
+        yaw_rad = math.radians(self._face.yaw_deg)
+        return self._lips.step(
+            self._t_s, gray, mouth_px, self.head.width, roll_rad=self.roll_rad, yaw_rad=yaw_rad
+        )
 
     def miss(self) -> None:
         """The models ran on it, and found nothing."""

@@ -9,6 +9,7 @@ from whotalks.base.signals import Frame
 from whotalks.base.viewpoint import Viewpoint
 from whotalks.models.folder import Models
 from whotalks.seeing.head_finder import HeadFinder
+from whotalks.seeing.lip_flow import LipStep
 from whotalks.seeing.measurement import SURE_FACE_SCORE, Measurement, distinct, same_head
 from whotalks.seeing.mesh import Mesh
 from whotalks.seeing.motion.body_motion import BodyMotion
@@ -25,7 +26,8 @@ MESHED_EVERY_S = 4
 FACELESS_EVERY_S = 1
 PICTURE_EVERY_S = 30
 TALKER_EVERY_S = 1
-# The same for a face whose lips are wanted but that has no mesh, and for a reflection of a face that is read.
+LIPS_EVERY_S = 2
+# A mesh that is wanted is tried for this long after the last.
 WANTED_EVERY_S = 0.3
 # A head that the models miss is tried again after this share of that time. Raising it finds it later.
 RETRY_SHARE = 0.3
@@ -43,6 +45,7 @@ class VisionRequest:
     turning: bool = False
     faces: frozenset[int] = frozenset()
     """The tracks whose mesh is wanted."""
+    lips: frozenset[int] = frozenset()
     bodies: frozenset[int] = frozenset()
     voice_room_bearing_deg: float | None = None
     """A voice that belongs to nobody in the picture."""
@@ -59,6 +62,7 @@ class VisionResult:
     tracks: tuple[Tracked, ...] = ()
     """Living people, and clear faces in their first frame. Any other head must show that it is no picture."""
     meshes: Mapping[int, Mesh] = field(default_factory=dict)
+    lips: Mapping[int, LipStep] = field(default_factory=dict)
     motions: Mapping[int, Floats] = field(default_factory=dict)
     doubted: frozenset[int] = frozenset()
     """Tracks whose face changed abruptly, or that crossed another or were lost: recognise them again."""
@@ -133,13 +137,13 @@ class VisionFrontEnd:
 
     def _interval_s(self, track: Track, t_s: float, request: VisionRequest) -> float:
         """How long the models may leave a track alone."""
-        real = self._reflections.originals.get(track, track)
         if not track.liveness.alive and track.liveness.still and track.stage != Stage.TENTATIVE:
             held_s: float = PICTURE_EVERY_S
         else:
             held_s = MESHED_EVERY_S if track.mesh else FACELESS_EVERY_S * (track.stage != Stage.TENTATIVE)
+        held_s = min(held_s, LIPS_EVERY_S) if track.id in request.lips else held_s
         held_s = min(held_s, TALKER_EVERY_S) if track.id == request.talker else held_s
-        held_s = WANTED_EVERY_S if real.id in request.faces else held_s * (1 + request.least_worth)
+        held_s = WANTED_EVERY_S if track.id in request.faces else held_s * (1 + request.least_worth)
         trust = min((track.likeness - HELD_LIKENESS) / (SURE_LIKENESS - HELD_LIKENESS), 1)
         retry_s = 0 if track.missed_s is None else RETRY_SHARE * (t_s - track.missed_s)
         return max(held_s * max(trust, 0) ** 2, retry_s)
@@ -191,7 +195,8 @@ class VisionFrontEnd:
         t_s, people = frame.t_s, self._tracker.reported()
         meshed = [track for track in people if track.meshed_s == t_s]
         _read_gaze(frame, meshed, request.talker)
-        self._reflections.update(people, meshed)
+        steps = self._lip_steps(frame, people, request)
+        self._reflections.update(people, steps)
         self._orientation.update(t_s, [track.roll_rad for track in people if track.mesh])
         # Bearings from a turned picture would be wrong.
         upright = [] if self._orientation.rotation_deg else people
@@ -201,12 +206,23 @@ class VisionFrontEnd:
             t_s=t_s,
             tracks=tracks,
             meshes={track.id: track.mesh for track in shown if track.mesh and track in meshed},
+            lips={track.id: steps[track] for track in shown if track in steps},
             motions=self._body_motions(frame, tracks, request.bodies),
             doubted=frozenset(self._tracker.doubted),
             lively=self._search.busy or any(map(_is_lively, self._tracker.in_view())),
             rotation_deg=self._orientation.rotation_deg,
             cost_ms=self._finder.cost_ms,
         )
+
+    def _lip_steps(
+        self, frame: Frame, people: Sequence[Track], request: VisionRequest
+    ) -> dict[Track, LipStep]:
+        """A reflection is read along with its person, to notice if it is someone else after all."""
+        originals = self._reflections.originals
+        wanted = (
+            each for each in people if request.everything or originals.get(each, each).id in request.lips
+        )
+        return {track: step for track in wanted if (step := track.read_lips(frame.gray()))}
 
     def _body_motions(
         self, frame: Frame, tracks: Sequence[Tracked], wanted: frozenset[int]

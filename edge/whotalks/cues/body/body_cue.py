@@ -21,21 +21,20 @@ SPELL_S = 3
 EXAMPLE_WORTH = 0.2
 """What a spell is worth to learn from. Each is followed by a longer wait, up to LONGEST_WAIT_S."""
 LONGEST_WAIT_S = 60
-MOST_BODIES, STEPS_PER_S, LEGIBLE_HEAD_PX = 6, 2, 30
+MOST_BODIES, LEGIBLE_HEAD_PX = 6, 30
 
 
 class BodyCue(Cue):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._covered: set[int] = set()
-        self._reads_profiles = context.models.has("lips")
         self._until_s = -math.inf
         self.reset(Enrolled(), forget=True)
 
     def reset(self, enrolled: Enrolled, forget: bool) -> None:
         if forget:
             self._trainer = BodyTrainer(self._context.fresh_rng())
-            self._training = OnlineTraining(self._context, self._trainer, STEPS_PER_S)
+            self._training = OnlineTraining(self._context, self._trainer)
             self._recent: deque[VisionResult] = deque(maxlen=8)
             self._wait_s = 0
 
@@ -61,7 +60,7 @@ class BodyCue(Cue):
 
     def plan(self, posterior: Posterior) -> Work:
         t_s = posterior.audio.t_s
-        self._training.advance(t_s)
+        self._training.advance(posterior)
         if not posterior.audio.speaking:
             return NO_WORK
         self._note_covered(posterior)
@@ -71,7 +70,7 @@ class BodyCue(Cue):
         if t_s > self._until_s:
             self._begin_spell(posterior)
         nearest = sorted(tracks, key=lambda track: track.distance_m)[:MOST_BODIES]
-        return Work(bodies={track.id: 1 for track in nearest}) if t_s <= self._until_s else NO_WORK
+        return Work(bodies=frozenset(track.id for track in nearest)) if t_s <= self._until_s else NO_WORK
 
     def _begin_spell(self, posterior: Posterior) -> None:
         """Where the direction leaves doubt, the answer is worth more than another example."""
@@ -92,6 +91,5 @@ class BodyCue(Cue):
             self._covered.discard(posterior.floor)
 
     def _needed(self, track: Tracked) -> bool:
-        shown = track.face_visible or (self._reads_profiles and track.mouth is not None)
-        legible = shown and track.head.width >= LEGIBLE_HEAD_PX and track.id not in self._covered
+        legible = track.mouth and track.head.width >= LEGIBLE_HEAD_PX and track.id not in self._covered
         return not (legible and self._context.rationed)

@@ -12,7 +12,7 @@ from whotalks.cues.cue import NO_WORK, Context, Cue, Work
 from whotalks.cues.evidence import Evidence, Kind
 from whotalks.cues.matcher.matcher_trainer import MatcherTrainer
 from whotalks.cues.observation import SECOND_UNSEEN, UNSEEN, ZONE, Candidates, LabelledSegment, Observation
-from whotalks.cues.online_training import OnlineTraining
+from whotalks.cues.online_training import STEP_WORTH, OnlineTraining
 from whotalks.cues.posterior import Posterior, doubt
 from whotalks.hearing.voice_windows import VoiceCodes
 from whotalks.people.person import Enrolled
@@ -22,10 +22,8 @@ CODES_PER_S = 5
 LEARNED_PER_S = 2
 CODE_MS = 0.5
 LEAST_DOUBT = 0.3
-EXAMPLE_WORTH = 0.3
 ENOUGH_EXAMPLES = 16
 """Of one person in one visit. More follows their voice's moods better, for CPU."""
-STEPS_PER_S = 1
 ALIKE_SHARE = 0.15
 """How often someone whose voice has not been learned sounds like the best match that has."""
 
@@ -40,7 +38,7 @@ class MatcherCue(Cue):
     def reset(self, enrolled: Enrolled, forget: bool) -> None:
         if forget or enrolled.matcher_weights != self._enrolled.matcher_weights:
             self._trainer = MatcherTrainer(enrolled, self._context.fresh_rng())
-            self._training = OnlineTraining(self._context, self._trainer, STEPS_PER_S)
+            self._training = OnlineTraining(self._context, self._trainer)
             self._recent: deque[tuple[float, Floats]] = deque(maxlen=2 * CODES_PER_S)
             self._examples: Counter[int] = Counter()
         self._enrolled = enrolled
@@ -82,7 +80,7 @@ class MatcherCue(Cue):
                 )
 
     def plan(self, posterior: Posterior) -> Work:
-        self._training.advance(posterior.audio.t_s)
+        self._training.advance(posterior)
         for track in self._face_maps.keys() - posterior.candidates.identities.keys():
             del self._face_maps[track], self._examples[track]
         before, self._codes_per_s = self._codes_per_s, self._worthwhile_per_s(posterior)
@@ -103,6 +101,4 @@ class MatcherCue(Cue):
         if useful or not context.rationed:
             return CODES_PER_S
         learns = context.config.learning.matcher and self._examples[floor] < ENOUGH_EXAMPLES
-        return LEARNED_PER_S * (
-            learns and floor in self._face_maps and context.budget.grants(0, EXAMPLE_WORTH)
-        )
+        return LEARNED_PER_S * (learns and floor in self._face_maps and context.budget.grants(0, STEP_WORTH))

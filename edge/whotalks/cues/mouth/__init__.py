@@ -1,4 +1,4 @@
-"""The lips as a cue: their landmarks first, and the LR-ASD network where those leave doubt."""
+"""The lips as a cue: their optical flow first, and the LR-ASD network where that leaves doubt."""
 
 from whotalks.cues.mouth.mouth_cue import MouthCue as CUE
 

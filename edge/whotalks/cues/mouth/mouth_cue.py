@@ -15,35 +15,32 @@ from whotalks.cues.posterior import Posterior, doubt
 from whotalks.hearing.audio_front_end import AudioFeatures
 from whotalks.hearing.silero import BLOCK_S
 
-# Lips are read while there is this much doubt of their owner, and for KEPT_S more. Raising any of the three
-# saves CPU, and notices later who joins in.
-LEAST_DOUBT = 0.2
-LEAST_DOUBT_WITH_DIRECTION = 0.7
-LEAST_DOUBT_FOR_NETWORK = 0.45
-KEPT_S = 0.4
-SETTLES_S = 0.2
-"""The direction gets this much speech to settle a new turn by itself."""
-MOST_MOUTHS = 6
+# The network costs as much for one face as the flow for fifty, so it runs only on a face of which there has
+# been this much doubt for this long. Raising either saves CPU, and loses talkers whose lips hardly show.
+LEAST_DOUBT, LASTING_DOUBT_S = 0.7, 0.5
+NETWORK_WORTH = 0.5
+"""At most. The cues that know voices tell more for their cost, so the network gets what they leave."""
+LULL_S = 3
+"""With no direction, lips are read through a silence this long, since they open before the next voice."""
 SUSPECTED_SPEECH = 0.12
-"""From this speech probability up, lips are read already, so that they are known when a turn begins."""
-# Where the direction is sure, lips are only checked, at the start of a turn and after ever longer waits: the
-# talker's for a moment, or until they have proven the rig, everyone's.
+"""After that, from this speech probability up."""
+# Where the direction is sure, lips are only checked, at the start of a turn and after ever longer waits: for
+# a moment, or for longer until they have proven the rig.
 CHECK_S = 0.5
 TEACH_S = 2
 LONGER_EACH_TIME_S = 1
 LONGEST_WAIT_S = 30
 SILENCE_S = 60
 """While nothing at all is audible, lips are checked this often. Less finds a deaf rig sooner, for CPU."""
-SILENCE_WORTH = 0.5
 
 
 class MouthCue(Cue):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._network = NetworkJobs(context) if context.models.has("lips") else None
-        self._wanted: dict[int, tuple[float, float]] = {}
-        """By track: what reading its lips is worth, and until when."""
-        self._t_s, self._unsettled_s = 0.0, math.inf
+        self._doubts: dict[int, float] = {}
+        """By track, the mean over the last LASTING_DOUBT_S of speech."""
+        self._t_s = 0.0
         self._audible_s, self._moved_s = 0.0, -math.inf
         self._check_s, self._checks, self._checked = -math.inf, 0, 0
 
@@ -75,44 +72,34 @@ class MouthCue(Cue):
     def plan(self, posterior: Posterior) -> Work:
         t_s = posterior.audio.t_s
         step_s, self._t_s = min(t_s - self._t_s, BLOCK_S * 3) * posterior.audio.voiced, t_s
-        self._unsettled_s = 0 if posterior.settled else self._unsettled_s + step_s
         self._audible_s = t_s if posterior.audio.audible or posterior.audio.speaking else self._audible_s
-        fresh = self._worths(posterior)
-        answered = posterior.settled and posterior.audio.voiced and len(fresh) <= 1
-        kept = {} if answered else {track: each for track, each in self._wanted.items() if each[1] > t_s}
-        self._wanted = kept | {
-            track: (worth, t_s + KEPT_S)
-            for track, worth in fresh.items()
-            if worth >= kept.get(track, (0,))[0]
-        }
-        worths = {track: worth for track, (worth, _) in self._wanted.items()}
-        if len(worths) > MOST_MOUTHS:
-            worths = dict(sorted(worths.items(), key=lambda each: -each[1])[:MOST_MOUTHS])
-        watched = self._network is not None and self._network.plan(t_s, self._for_network(posterior, worths))
-        return Work(meshes=worths, every_frame=watched) if worths else NO_WORK
+        faces = [track.id for track in posterior.candidates.tracks if track.in_view]
+        doubts = {track: doubt(posterior.talking.get(track, 0)) for track in faces}
+        reading = self._checking(posterior) or self._needed(posterior)
+        worths = self._for_network(posterior, doubts, step_s)
+        watched = self._network is not None and self._network.plan(t_s, worths)
+        return Work(lips=frozenset(faces), every_frame=watched) if reading and faces else NO_WORK
 
-    def _for_network(self, posterior: Posterior, worths: dict[int, float]) -> dict[int, float]:
-        """The network costs more than the landmarks, so it is worth less."""
+    def _for_network(self, posterior: Posterior, doubts: dict[int, float], step_s: float) -> dict[int, float]:
+        share, before = step_s / LASTING_DOUBT_S, self._doubts
+        self._doubts = {
+            track: before.get(track, 0) + share * (each * (not posterior.settled) - before.get(track, 0))
+            for track, each in doubts.items()
+        }
         if not posterior.audio.speaking or posterior.audio.by_lips:
             return {}
         if not self._context.rationed:
-            return worths
-        if posterior.settled or (posterior.by_direction and self._unsettled_s < SETTLES_S):
-            return {}
-        doubts = {track: doubt(posterior.talking.get(track, 0)) for track in worths}
-        return {track: each * each for track, each in doubts.items() if each > LEAST_DOUBT_FOR_NETWORK}
+            return dict.fromkeys(doubts, 1)
+        return {track: NETWORK_WORTH * each for track, each in self._doubts.items() if each > LEAST_DOUBT}
 
-    def _worths(self, posterior: Posterior) -> dict[int, float]:
+    def _needed(self, posterior: Posterior) -> bool:
+        """A frame costs the same however many mouths are read in it, so it is all or none."""
         audio = posterior.audio
-        faces = [track.id for track in posterior.candidates.tracks if track.in_view]
-        if not (audio.speaking or audio.by_lips or (audio.audible and audio.probability > SUSPECTED_SPEECH)):
-            return dict.fromkeys(faces, SILENCE_WORTH) if self._checking_silence(audio) else {}
-        if audio.by_lips or not self._context.rationed or self._checking_all(posterior):
-            return dict.fromkeys(faces, 1.0)
-        settling = not posterior.settled and self._unsettled_s < SETTLES_S
-        if posterior.by_direction and (settling or not audio.voiced):
-            return {}
-        return self._by_doubt(posterior, faces)
+        if audio.by_lips or not self._context.rationed:
+            return True
+        if posterior.directed:
+            return posterior.contested
+        return audio.pause_s < LULL_S or (audio.audible and audio.probability > SUSPECTED_SPEECH)
 
     def _checking_silence(self, audio: AudioFeatures) -> bool:
         """Microphones that only hiss sound like a quiet room. Only lips that keep talking tell them apart."""
@@ -121,23 +108,17 @@ class MouthCue(Cue):
         into_s = (audio.t_s - self._audible_s) % SILENCE_S
         return into_s < TEACH_S or (into_s < SILENCE_S / 2 and audio.t_s - self._moved_s < TEACH_S)
 
-    def _by_doubt(self, posterior: Posterior, faces: list[int]) -> dict[int, float]:
-        least = LEAST_DOUBT_WITH_DIRECTION if posterior.settled else LEAST_DOUBT
-        doubts = {track: each for track in faces if (each := doubt(posterior.talking.get(track, 0))) > least}
-        if posterior.floor in faces and posterior.audio.t_s - self._check_s < CHECK_S:
-            doubts[posterior.floor] = 1
-        elif posterior.floor in faces and posterior.lips_hidden:  # To learn when the lips show again.
-            doubts.setdefault(posterior.floor, least)
-        return {track: math.sqrt(each) for track, each in doubts.items()}
-
-    def _checking_all(self, posterior: Posterior) -> bool:
+    def _checking(self, posterior: Posterior) -> bool:
         """Starts a check when one is due. Lips that stay still in a check call the direction into doubt."""
         audio, since_s = posterior.audio, posterior.audio.t_s - self._check_s
-        if not (posterior.by_direction and audio.voiced):
-            return False
+        if not posterior.by_direction:
+            return self._checking_silence(audio)
+        if not audio.voiced:
+            return since_s < CHECK_S
         wait_s = min(self._checks * LONGER_EACH_TIME_S, LONGEST_WAIT_S)
-        # A proven rig can still be moved or rewired, and a check of one mouth costs little.
+        # A proven rig can still be moved or rewired.
         new_turn_s = min(wait_s, TEACH_S) if posterior.rig_proven else wait_s
         if since_s > (new_turn_s if posterior.floor != self._checked else 3 * (wait_s + TEACH_S)):
             self._check_s, self._checks, self._checked = audio.t_s, self._checks + 1, posterior.floor
-        return audio.t_s - self._check_s < TEACH_S and (not posterior.rig_proven or posterior.lips_hidden)
+        brief = posterior.rig_proven and not posterior.lips_hidden
+        return audio.t_s - self._check_s < (CHECK_S if brief else TEACH_S)

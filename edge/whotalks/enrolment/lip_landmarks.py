@@ -16,8 +16,3 @@ def opening(mesh: Mesh) -> float:
     """In units of the upper face's size, measured in three dimensions so that a nod changes nothing."""
     lengths = np.sqrt(np.square(mesh.landmarks[_FROM] - mesh.landmarks[_TO]).sum(axis=1))
     return float(2 * lengths[: len(_SPANS)] @ _SPAN_WEIGHTS / lengths[len(_SPANS) :].sum())
-
-
-def legibility(mesh: Mesh) -> float:
-    """From 1 for a near, frontal face to 0 for one that is too small or too far turned to read."""
-    return min(1.0, max(0.0, (mesh.width_px - 10) / 30)) * min(1.0, max(0.0, (85 - abs(mesh.yaw_deg)) / 35))
