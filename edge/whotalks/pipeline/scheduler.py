@@ -26,14 +26,14 @@ class Scheduler:
         """The tracks that vision is to read at the next frame."""
         self.every_frame = False
         self.steady_until_s = self._framed_s = -math.inf
-        """In a settled turn, nothing is decided before this time, so the sound until then can wait."""
+        """In a settled turn, only its end is decided before this time, so the sound until then can wait."""
 
     def decision_is_due(self, audio: AudioFeatures, last: Posterior, news: News) -> bool:
         """At once when speech starts or ends or the voice moves, and while news may settle a doubt."""
-        if audio.t_s < self.steady_until_s:
-            return False
         if audio.speaking != last.audio.speaking or audio.after_pause_s is not None:
             return True
+        if audio.t_s < self.steady_until_s:
+            return False
         if news == News.MOVED or (news and audio.voiced and last.talking[last.floor] < SURE):
             return True
         return audio.t_s - last.audio.t_s >= (
