@@ -36,9 +36,9 @@ class Meeting:
         self.candidates, self.zones, self.t_s = candidates, zones, 0.0
         self.fusion, self._direction = Fusion(fitted_weights()), DirectionCue(given)
 
-    def talk(self, seconds, from_deg=None, lips=None, pause_s=0.4, every=3, more=()):
+    def talk(self, seconds, from_deg=None, lips=None, pause_s=0.4, every=3, more=(), agreement=0):
         """`from_deg` are bearings that take turns at owning a block, and `lips` the tracks whose mouths move,
-        read in every so many blocks. Gives who holds the floor."""
+        read in every so many blocks, with this agreement with the sound. Gives who holds the floor."""
         for block in range(1, 1 + round(pause_s / BLOCK_S)):
             self._take(AudioFeatures(self.t_s + BLOCK_S, speaking=True, pause_s=block * BLOCK_S), None, {})
         bearings_deg = cycle(np.ravel(from_deg))
@@ -46,8 +46,13 @@ class Meeting:
             evidence = {each.term: [each] for each in more if block == 2}
             if lips and block % every == every - 1:
                 scores = {key: 0.5 if np.isin(key, lips) else -1.2 for key in self.candidates.by_key}
+                span_s, agreements = (
+                    (audio.t_s - BLOCK_S * every, audio.t_s),
+                    dict.fromkeys(np.ravel(lips), agreement),
+                )
                 evidence["mouth"] = [
-                    Evidence("mouth.motion", Kind.MOTION, audio.t_s - BLOCK_S * every, audio.t_s, scores)
+                    Evidence("mouth.motion", Kind.MOTION, *span_s, scores),
+                    Evidence("mouth.syllables", Kind.SYNCHRONY, *span_s, agreements),
                 ]
             self._take(audio, next(bearings_deg), evidence)
         return self.posterior.floor
@@ -79,7 +84,10 @@ def test_the_direction_picks_a_face_at_once_and_follows_an_interruption():
 
 @pytest.mark.parametrize(
     ("microphones", "alone", "both"),
-    [(CONFIGURED, {"from_deg": 22}, {"from_deg": (-22, 22)}), (None, {"lips": 1}, {"lips": (1, 3)})],
+    [
+        (CONFIGURED, {"from_deg": 22}, {"from_deg": (-22, 22)}),
+        (None, {"lips": 1}, {"lips": (1, 3), "agreement": 0.3}),
+    ],
     ids=["by direction", "by lips"],
 )
 def test_two_can_talk_and_the_first_keeps_the_floor(microphones, alone, both):

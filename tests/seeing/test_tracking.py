@@ -106,7 +106,7 @@ def test_a_reflection_is_no_second_person_but_a_neighbour_who_also_talks_is(mode
         room[:, 850:] = glass[:, 850:] // 2 + 60
         return BgrFrame(t_s, room)
 
-    found = results(models, map(frame, times(3, 0.08)), lips=frozenset({1, 2, 3}))
+    found = results(models, map(frame, times(5, 0.08)), lips=frozenset({1, 2, 3}))
     assert max(len(result.tracks) for result in found) == 3
     assert sorted(places(found[-1]).values()) == pytest.approx([200, 600], abs=20)
 

@@ -103,7 +103,7 @@ class Pipeline:
 
     @property
     def steady_until_s(self) -> float:
-        """Sound that ends before this time hardly ever brings a message, and may be held back until more has come."""
+        """Sound that ends before this time hardly ever brings a message, and may wait for more."""
         return self._scheduler.steady_until_s
 
     def wants_frame(self, t_s: float) -> bool:

@@ -11,10 +11,10 @@ from whotalks.seeing.lip_flow import LipStep
 from whotalks.seeing.track import Track
 
 # How many frames in which both mouths were read are compared. Raising it decides later, and more surely.
-SAMPLES = 20
+SAMPLES = 36
 # The correlation of the mouths' movements that makes a reflection. Raising it misses faint ones; lowering it
 # hides one of two who chant.
-ALIKE = 0.8
+ALIKE = 0.65
 # A mouth that moves less between frames than this may show only the picture's grain.
 LEAST_MOVEMENT_HEADS = 0.02
 
@@ -44,11 +44,11 @@ class Reflections:
                     series.popleft()
 
     def _judge(self, one: Track, other: Track, steps: Floats) -> None:
-        sizes = np.sqrt(np.square(steps).mean(axis=0))
-        if sizes.max() < LEAST_MOVEMENT_HEADS:
+        if steps.std(axis=0).max() < LEAST_MOVEMENT_HEADS:
             return
+        roots = np.sign(steps) * np.sqrt(np.abs(steps))  # So that one large step does not decide.
         copy, real = sorted((one, other), key=_prominence)
-        if steps.prod(axis=1).mean() > ALIKE * sizes.prod():
+        if roots.prod(axis=1).mean() > ALIKE * np.sqrt(np.abs(steps).mean(axis=0).prod()):
             if self.originals.get(real) is not copy:
                 self.originals[copy] = real
         else:
