@@ -26,14 +26,14 @@ def test_lips_get_a_dozen_frames_a_second_from_any_camera_and_a_still_room_a_few
 
 
 def test_only_a_settled_turn_that_needs_no_picture_lets_the_sound_wait():
-    onset, *blocks = speech(0, 0.12)
-
-    def due(work=NO_WORK, **fields):
-        scheduler, posterior = Scheduler(True), Posterior(onset, seated(0), {1: 0.99}, 1, **fields)
-        scheduler.take(posterior, [work])
-        return [scheduler.decision_is_due(audio, posterior, News.MOVED) for audio in blocks]
+    def due(work=NO_WORK, seconds=2, **fields):
+        scheduler, blocks = Scheduler(True), speech(0, seconds)
+        for audio in blocks[:-3]:
+            scheduler.take(posterior := Posterior(audio, seated(0), {1: 0.99}, 1, **fields), [work])
+        return [scheduler.decision_is_due(audio, posterior, News.MOVED) for audio in blocks[-3:]]
 
     assert due(by_direction={1: 0.99}) == [False, False, True]
+    assert due(seconds=0.8, by_direction={1: 0.99}) == [True] * 3
     assert due(by_direction={1: 0.6}) == due(Work(lips={1}), by_direction={1: 0.99}) == [True] * 3
 
 

@@ -74,7 +74,7 @@ class Calibrator:
 
     @property
     def state(self) -> DirectionState:
-        if not self.estimate or self.estimate.trust < 0.5:
+        if not (self.estimate and self.estimate.gives_bearings):
             return "unknown"
         geometry, configured = self.estimate.geometry, self.configured
         if configured and np.vdot(geometry.slopes_s[:, 1], configured.slopes_s[:, 1]) < 0:

@@ -64,8 +64,8 @@ class Baseline:
     def __init__(self) -> None:
         self._recent = deque([USUAL_SCORE] * 4, maxlen=BASELINE_SCORES)
 
-    def above(self, score: float) -> float:
-        self._recent.append(score)
+    def above(self, score: float, learn: bool = True) -> float:
+        self._recent += [score] * learn
         return score - sorted(self._recent)[int(BASELINE_QUANTILE * len(self._recent))]
 
 
@@ -73,13 +73,15 @@ class OverlapCue(Cue):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._detector, self._baseline, self._needed = OverlapDetector(), Baseline(), True
+        self._plainly_two = False
+        """Beside a direction it listens mostly to overlaps, which must not become its baseline."""
 
     def plan(self, posterior: Posterior) -> Work:
         """Where the direction tells people apart, it also tells when a second one joins in."""
         needed = posterior.contested or not posterior.directed
         if needed and not self._needed:
             self._detector.restart()
-        self._needed = needed
+        self._needed, self._plainly_two = needed, posterior.directed and posterior.mixed
         return NO_WORK
 
     def weigh(self, observation: Observation) -> list[Evidence]:
@@ -90,7 +92,7 @@ class OverlapCue(Cue):
         ends_s, scores = zip(*scored, strict=True)
         # A window spans two blocks, and the network was taught to judge the first.
         start_s, end_s = ends_s[0] - 2 * BLOCK_S, ends_s[-1] - BLOCK_S
-        score = self._baseline.above(sum(scores) / len(scores))
+        score = self._baseline.above(sum(scores) / len(scores), learn=not self._plainly_two)
         return [Evidence("overlap", Kind.OVERLAP, start_s, end_s, {UNSEEN: score})]
 
 

@@ -18,7 +18,7 @@ LIVE_ROWS = 96
 """Three seconds: the latest that evidence can come, and still count."""
 TAKEOVER_RATIO = 1.2
 """How much likelier another talker must be to take the floor. More is steadier, and turns later."""
-ALSO = 0.35
+ALSO = 0.3
 """A second talker is told from this probability up. Less tells more overlaps sooner, and invents more."""
 KEEPS_FLOOR = 0.7
 """An overlap this probable keeps the floor where it is. More hands it over sooner, and more restlessly."""

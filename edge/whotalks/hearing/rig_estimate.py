@@ -53,3 +53,8 @@ class RigEstimate:
     """That `geometry` is right, so that a bearing from the sound alone means something."""
     proven: bool
     """Whether talking faces have borne it out."""
+
+    @property
+    def gives_bearings(self) -> bool:
+        """Whether `geometry` is likelier right than wrong."""
+        return self.trust > 0.5

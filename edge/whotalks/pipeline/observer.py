@@ -47,7 +47,7 @@ class Observer:
 
     def observation(self, voice_scores: Sequence[VoiceScores]) -> Observation:
         vision, lag, rig, t_s = self._vision, self._calibrator.lag, self._rig(), self.blocks[-1].t_s
-        candidates = vision.candidates(t_s, directed=bool(rig and rig.trust > 0.5))
+        candidates = vision.candidates(t_s, directed=bool(rig and rig.gives_bearings))
         observation = Observation(
             self.blocks,
             candidates,

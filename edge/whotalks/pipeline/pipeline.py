@@ -229,7 +229,7 @@ class Pipeline:
     def delays_s(self, room_bearing_deg: float) -> Floats | None:
         """How much later than the first each used channel hears a voice from there, if that is known."""
         rig = self.calibrator.estimate
-        if not rig or rig.trust < 0.5 or any(self.calibrator.response.kinds):
+        if not (rig and rig.gives_bearings) or any(self.calibrator.response.kinds):
             return None
         bearing = math.radians(room_bearing_deg - self._observation.microphone_pose.pan_deg)
         return np.append(
