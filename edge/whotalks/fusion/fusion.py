@@ -69,7 +69,7 @@ class Fusion:
             candidates,
             talking,
             floor,
-            also=self._beside(floor, ALSO),
+            also=self._beside(floor),
             ignoring=self._ignoring,
             alone=alone,
             by_direction=alone.get(self._direction, {}) if observation.rig else {},
@@ -103,18 +103,21 @@ class Fusion:
     def _voting(self, t_s: float) -> list[str]:
         return [cue for cue, spoke_s in self._spoke_s.items() if t_s - spoke_s < ABSTAINS_AFTER_S]
 
-    def _beside(self, key: int, least: float) -> tuple[int, ...]:
+    def _beside(self, key: int) -> tuple[int, ...]:
         together = self.model.trellis.beside(self.model.slots[key])
         return tuple(
-            sorted((other for other in together if together[other] > least), key=together.__getitem__)[::-1]
+            sorted((other for other in together if together[other] > ALSO), key=together.__getitem__)[::-1]
         )
 
     def _holder(self, talking: Mapping[int, float], candidates: Candidates) -> int:
-        """Whoever has the floor keeps it through an overlap."""
-        claims = {key: each for key, each in talking.items() if key not in candidates.ignored}
-        if self._floor in claims:
-            claims[self._floor] *= math.inf if self._beside(self._floor, KEEPS_FLOOR) else TAKEOVER_RATIO
-        return max(claims, key=claims.__getitem__)
+        """Whoever has the floor keeps it through an overlap. What two share counts for neither."""
+        floor, claims = self._floor, [key for key in talking if key not in candidates.ignored]
+        best = max(claims, key=talking.__getitem__)
+        if floor == best or floor not in claims:
+            return best
+        both = self.model.trellis.beside(self.model.slots[floor])[best]
+        takes_over = both < KEEPS_FLOOR and talking[best] - both > TAKEOVER_RATIO * (talking[floor] - both)
+        return best if takes_over else floor
 
     def testimony(self, start_s: float, end_s: float) -> "Testimony":
         """What each cue alone says of a stretch of speech that has just ended."""
