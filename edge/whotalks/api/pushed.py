@@ -4,13 +4,13 @@ import math
 import time
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, cast
+from typing import Any
 
 import cv2
 import numpy as np
 
 from whotalks.base.arrays import Floats, Pixels
-from whotalks.base.frames import BgrFrame, size_fault
+from whotalks.base.frames import BgrFrame, converted, size_fault
 from whotalks.base.signals import Frame, Sound
 from whotalks.config.schema import Config
 from whotalks.devices.orientation import Orientation
@@ -165,5 +165,5 @@ class _LentPicture:
                 self._bgr = rgb[..., ::-1].copy()  # A reversed view of BGR, which OpenCV copies very slowly.
             else:
                 code = cv2.COLOR_RGB2BGR if rgb.ndim == 3 else cv2.COLOR_GRAY2BGR
-                self._bgr = cast(Pixels, cv2.cvtColor(rgb, code))
+                self._bgr = converted(rgb, code)
         return self._bgr

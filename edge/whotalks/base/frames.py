@@ -25,6 +25,16 @@ def size_fault(width: int, height: int) -> str | None:
     )
 
 
+def converted(pixels: Pixels, code: int) -> Pixels:
+    """`cv2.cvtColor` to gray or to three colours, on this thread alone."""
+    height, width = pixels.shape[:2]
+    result = np.empty((height, width) if code == cv2.COLOR_BGR2GRAY else (height, width, 3), np.uint8)
+    rows = SERIAL_PIXELS // width
+    for top in range(0, height, rows):
+        cv2.cvtColor(pixels[top : top + rows], code, result[top : top + rows])
+    return result
+
+
 def warp(image: Pixels, to_crop: Floats, size: tuple[int, int], fill: int = 0) -> Pixels:
     """Cut a crop through a 2x3 similarity."""
     border = (fill,) * 3
@@ -42,11 +52,7 @@ class BgrFrame:
 
     @cached_property
     def _gray(self) -> Pixels:
-        gray = np.empty(self.pixels.shape[:2], np.uint8)
-        rows = SERIAL_PIXELS // self.size[0]
-        for top in range(0, len(gray), rows):
-            cv2.cvtColor(self.pixels[top : top + rows], cv2.COLOR_BGR2GRAY, gray[top : top + rows])
-        return gray
+        return converted(self.pixels, cv2.COLOR_BGR2GRAY)
 
     def gray(self) -> Pixels:
         return self._gray
