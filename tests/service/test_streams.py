@@ -86,15 +86,14 @@ def test_a_piped_file_goes_on_after_a_reload(tmp_path, heard):
         assert service.process.wait(120) == sender.wait() == 0
     assert "has been reloaded" in service.output()
     for turn in TURNS[1:3]:
-        heard.wait("utterance", partial(is_all_of, turn), timeout_s=5)
+        heard.wait("utterance", partial(is_from, turn), timeout_s=5)
+    later = [each for each in heard.on("utterance") if is_from(TURNS[1], each) or is_from(TURNS[2], each)]
+    assert len(later) == 2, "each talker has an utterance of their own"
+    assert later[1]["end_t"] - later[0]["start_t"] == pytest.approx(TURNS[2].end_s - TURNS[1].start_s, abs=1)
 
 
-def is_all_of(turn, utterance):
-    found = utterance["room_bearing_deg"], utterance["end_t"] - utterance["start_t"]
-    return found == (
-        pytest.approx(turn.bearing_deg, abs=10),
-        pytest.approx(turn.end_s - turn.start_s, abs=0.6),
-    )
+def is_from(turn, utterance):
+    return utterance["room_bearing_deg"] == pytest.approx(turn.bearing_deg, abs=10)
 
 
 def test_a_playlist_on_standard_input_reaches_no_server(tmp_path, heard):

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from whotalks.base.messages import Event, Message, Utterance
 from whotalks.fusion.addressee import addressed
 from whotalks.fusion.talk_over import OwnVoiceState
+from whotalks.people.places import same_place
 
 HINDSIGHT_S = 0.8
 """Talk this old is settled. More is surer, and would deliver an utterance over a second after its end."""
@@ -93,7 +94,9 @@ class _Turn:
         self.overlap_s += seconds * talk.overlap
         self.looks.add(who.look_evidence, seconds)
         self.own_voice.add(who.own_voice)
-        if who.person or not self.who.person:
+        # A voice that has leapt elsewhere may yet prove to be another's, who must not get the whole turn.
+        stays = who.track is not None or same_place(self.who.room_bearing_deg, who.room_bearing_deg)
+        if (who.person and stays) or not self.who.person:
             self.who, self.source = who, (talk.key, (talk.start_s + talk.end_s) / 2)
 
     @property

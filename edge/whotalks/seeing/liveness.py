@@ -60,7 +60,7 @@ class Liveness:
         """For how long the head has been in plain view since its last sign of life."""
         self._reference: _Reference | None = None
         self.untried = True
-        """Until two pictures of it have been compared."""
+        """Until two pictures of it have been compared, with the camera at rest."""
 
     @property
     def alive(self) -> bool:
@@ -77,7 +77,8 @@ class Liveness:
         pause_s = min(CHECK_SHARE * self._watched_s, 1)
         if self._watched_s < self._trusted_s / GROWTH or t_s - self._checked_s < pause_s:
             return
-        self._checked_s, self.untried = t_s, self.untried and not old
+        self._checked_s = t_s
+        self.untried &= not old or turning or old.turning
         if old and old.is_comparable(t_s, gray):
             if old.shows_life(gray, head, turning):
                 self._take_sign(t_s)

@@ -58,11 +58,11 @@ class Tracker:
         return [track for track in self.tracks if track.in_view]
 
     def reported(self) -> list[Track]:
-        """A clear face has the benefit of the doubt until its next frame, since it may already be talking."""
+        """A clear face has the benefit of the doubt until it is tried, since it may already be talking."""
         return [
             track
             for track in self.tracks
-            if track.person or (track.liveness.untried and track.meshed_s == self._t_s)
+            if track.person or (track.liveness.untried and self._t_s - track.meshed_s < LOST_AFTER_S)
             if track.stage != Stage.LOST or (track.in_view and self._t_s - track.measured_s < REPORTED_LOST_S)
         ]
 
