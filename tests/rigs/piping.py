@@ -27,7 +27,7 @@ def received(address, tell=told):
     config = Config(microphones={"device": address}, camera={"device": address})
     devices = Devices(config, InputClock(), lambda signal: items.append(tell(signal)))
     devices.start()
-    while devices.camera.state in ("starting", "ok"):
+    while not states or devices.camera.state in ("starting", "ok"):
         time.sleep(0.1)
         health = devices.health()
         if (state := [health["microphone"], health["camera"], devices.problems()]) not in states[-1:]:
