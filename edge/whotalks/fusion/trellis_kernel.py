@@ -161,6 +161,7 @@ class Trellis:
         for row in range(first, self._last + 1):
             at = row % self._rows
             self._keys[at, slot], self._presence[at, slot] = key, presence
+            self._evidence[at, VOICE, slot] = self._evidence[at, VOICE, UNSEEN]  # It may be that voice.
             if self._table[at] >= 0:  # Until a later table says where they are, they may be anywhere.
                 self._where[self._table[at], slot, :] = self._where[self._table[at], UNSEEN, :]
         self._redo(first)

@@ -59,8 +59,11 @@ class Liveness:
         self._watched_s = 0.0
         """For how long the head has been in plain view since its last sign of life."""
         self._reference: _Reference | None = None
-        self.untried = True
-        """Until two pictures of it have been compared, with the camera at rest."""
+
+    @property
+    def untried(self) -> bool:
+        """Whether it has not yet had its time to give a first sign of life."""
+        return not self._trusted_s and self._watched_s < DECIDED_S / 2
 
     @property
     def alive(self) -> bool:
@@ -78,7 +81,6 @@ class Liveness:
         if self._watched_s < self._trusted_s / GROWTH or t_s - self._checked_s < pause_s:
             return
         self._checked_s = t_s
-        self.untried &= not old or turning or old.turning
         if old and old.is_comparable(t_s, gray):
             if old.shows_life(gray, head, turning):
                 self._take_sign(t_s)

@@ -11,6 +11,7 @@ from whotalks.base.viewpoint import Viewpoint
 from whotalks.seeing.anatomy import arms_reach, holds, trunk, with_hair
 from whotalks.seeing.appearance import clothes_distance, colours
 from whotalks.seeing.assignment import assign
+from whotalks.seeing.liveness import DECIDED_S
 from whotalks.seeing.measurement import SAME_HEAD_OVERLAP, SILHOUETTE, SURE_FACE_SCORE, Measurement
 from whotalks.seeing.track import LOST_AFTER_S, Stage, Track
 
@@ -62,7 +63,7 @@ class Tracker:
         return [
             track
             for track in self.tracks
-            if track.person or (track.liveness.untried and self._t_s - track.meshed_s < LOST_AFTER_S)
+            if track.person or (track.liveness.untried and self._t_s - track.meshed_s < DECIDED_S)
             if track.stage != Stage.LOST or (track.in_view and self._t_s - track.measured_s < REPORTED_LOST_S)
         ]
 

@@ -60,7 +60,7 @@ class VisionRequest:
 class VisionResult:
     t_s: float
     tracks: tuple[Tracked, ...] = ()
-    """Living people, and clear faces in their first frame. Any other head must show that it is no picture."""
+    """Living people, and clear faces that are still new. Any other head must show that it is no picture."""
     meshes: Mapping[int, Mesh] = field(default_factory=dict)
     lips: Mapping[int, LipStep] = field(default_factory=dict)
     motions: Mapping[int, Floats] = field(default_factory=dict)
