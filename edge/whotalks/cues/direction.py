@@ -148,6 +148,8 @@ class DirectionCue(Cue):
 
 def _unseen_prior(layout: _Layout) -> Floats:
     prior = np.where(np.roll(layout.rig.geometry.in_front, round(layout.pan_deg / CELL_DEG)), 1, BEHIND)
+    if not layout.rig.gives_bearings:
+        prior *= np.roll(layout.rig.within_reach(), round(layout.pan_deg / CELL_DEG))
     if viewpoint := layout.candidates.viewpoint:
         in_picture = np.abs(off_deg(viewpoint.pan_deg)) < viewpoint.lens.fov_deg / 2 - CELL_DEG
         prior[in_picture] *= IN_PICTURE**layout.rig.trust

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whotalks.base.arrays import Floats
-from whotalks.hearing.array_geometry import ArrayGeometry
+from whotalks.hearing.array_geometry import HEADINGS, ArrayGeometry
 
 # Echo shifts the delay of a voice by about this much, always the same way for one seat.
 ECHO_S, ECHO_SHARE = 3e-6, 0.035
@@ -58,3 +58,9 @@ class RigEstimate:
     def gives_bearings(self) -> bool:
         """Whether `geometry` is likelier right than wrong."""
         return self.trust > 0.5
+
+    def within_reach(self) -> Floats:
+        """For each bearing, that the array is wide enough for its delay. A stand-in is wider than most."""
+        delays_s, explanations = np.abs(self.geometry.slopes_s @ HEADINGS).max(axis=0), self.explanations
+        shares = np.minimum(explanations.spans_s[:, None] / (delays_s + ECHO_S), 1)
+        return np.asarray(explanations.probabilities @ shares**4)  # A soft edge, since a span is a guess.
