@@ -10,9 +10,9 @@ AT_LEAST = {
     "real_no_geometry": {"who": 96, "prompt": 92},
     "real_one_mic": {"who": 93, "prompt": 88},
     "walker": {"who": 95},
-    "crosstalk": {"who": 88, "prompt": 75, "both": 45},
+    "crosstalk": {"who": 90, "prompt": 78, "both": 60},
 }
-AT_MOST = {"crosstalk": {"der": 14, "der_file": 12}}
+AT_MOST = {"crosstalk": {"der": 12, "der_file": 11}}
 
 
 @pytest.mark.parametrize("suite", AT_LEAST)
