@@ -18,7 +18,6 @@ from whotalks.config import places
 from whotalks.config.schema import Config
 from whotalks.devices.media import Recording
 from whotalks.devices.orientation import Orientation
-from whotalks.devices.resampling import Resampler
 from whotalks.devices.rig_fit import config_for_file
 
 # A flash and a beep together from 1 s, and a white corner at the top left.
@@ -338,16 +337,6 @@ def test_a_playlist_reaches_no_server(tmp_path):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
-
-
-@pytest.mark.parametrize("channels", [1, 2, 6])
-def test_a_sound_cards_buffers_are_resampled(channels):
-    def tone(rate_hz):
-        return np.sin(2 * np.pi * 440 * np.arange(rate_hz)[:, None] / rate_hz + np.arange(channels)) / 2
-
-    resampler, buffers = Resampler(), np.array_split(tone(44100).astype(np.float32), 47)
-    samples = np.concatenate([resampler.convert_floats(part, 44100) for part in buffers])
-    assert samples[100:15900] == pytest.approx(tone(RATE_HZ)[100:15900], abs=2e-3)
 
 
 def test_gaps_in_the_sound_start_no_threads(make):

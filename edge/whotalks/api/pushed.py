@@ -14,7 +14,7 @@ from whotalks.base.frames import BgrFrame, converted, size_fault
 from whotalks.base.signals import Frame, Sound
 from whotalks.config.schema import Config
 from whotalks.devices.orientation import Orientation
-from whotalks.devices.resampling import MAX_CHANNELS, RATES_HZ, Blocks, Resampler, bounded
+from whotalks.devices.resampling import MAX_CHANNELS, RATES_HZ, Blocks, Resampler, as_floats
 from whotalks.devices.timeline import Kind, Piece, Placed, Timeline
 
 LONGEST_PUSH_S, LONGEST_PLAYBACK_S = 10, 60
@@ -81,7 +81,7 @@ class PushedInput:
         if not len(block):
             return block[:, 0], start_s
         start_s -= resampler.held_s
-        return resampler.convert_floats(block, int(rate_hz))[:, 0], start_s
+        return resampler.convert(block, int(rate_hz))[:, 0], start_s
 
     def input_s(self, kind: str, t_s: float) -> float:
         at_s = self._stamp_s(t_s) + self.timeline.offset_s
@@ -108,7 +108,7 @@ class PushedInput:
         for kind, _, t_s, content in pieces:
             if kind == "audio":
                 _, self.rate_hz = content
-                blocks = self.blocks.add(self._resampler.convert_floats(*content), t_s)
+                blocks = self.blocks.add(self._resampler.convert(*content), t_s)
                 signals += [block for block in blocks if block.t_s > 0]
             elif (t_s := t_s - self._config.camera.delay_s) >= 0 and self._wants_frame(t_s):
                 signals.append(self._orientation.apply(BgrFrame(t_s, content.copy())))
@@ -135,12 +135,9 @@ class PushedInput:
                 return block.astype(np.float32, order="C")
             if np.abs(block[np.isfinite(block)]).max(initial=0) > LOUDEST_FLOAT:
                 raise ValueError("float samples must lie between -1 and 1")
-            return bounded(block.astype(np.float32, order="C"))
-        if kind not in "iu" or block.itemsize > 4:
+        elif kind not in "iu" or block.itemsize > 4:
             raise ValueError(f"samples must be int16, int32, uint8 or float, not {block.dtype}")
-        scaled: Floats = block.astype(np.float32, order="C")
-        scaled *= 2.0 ** (1 - 8 * block.itemsize)
-        return scaled - 1 if kind == "u" else scaled
+        return as_floats(block)
 
 
 class _LentPicture:

@@ -19,10 +19,11 @@ from whotalks.base.signals import RATE_HZ, Frame, Sound
 from whotalks.config.rig import Microphones
 from whotalks.devices.decoded_frame import DecodedFrame
 from whotalks.devices.orientation import Orientation
-from whotalks.devices.resampling import MAX_CHANNELS, RATES_HZ, Blocks, Resampler
+from whotalks.devices.resampling import MAX_CHANNELS, RATES_HZ, Blocks, Resampler, as_floats
 from whotalks.devices.timeline import STEP_S, Kind, Piece, Placed
 
 TICKS_PER_S = 1_000_000
+SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 LOSSLESS = ("pcm_", "flac", "wavpack", "alac")
 """The codecs that an array may have been recorded with."""
 DIALOGUE_RATIO, DIALOGUE_S = 4.0, 0.2
@@ -120,6 +121,14 @@ def _sound_fault(channels: int, rate_hz: int) -> str | None:
     )
 
 
+def _samples(frame: Any) -> Floats:
+    """An `av.AudioFrame` as (samples, channels). Its own `to_ndarray` refuses 64-bit integers."""
+    kind, channels = SAMPLE_TYPES[frame.format.name.removesuffix("p")], frame.layout.nb_channels
+    if frame.format.is_planar:
+        return as_floats(np.array([np.frombuffer(plane, kind, frame.samples) for plane in frame.planes]).T)
+    return as_floats(np.frombuffer(frame.planes[0], kind, frame.samples * channels).reshape(-1, channels))
+
+
 class SoundBlocks:
     """A track's placed sound as blocks."""
 
@@ -140,12 +149,14 @@ class SoundBlocks:
             and layout.nb_channels >= (5 if self._lossless else 3)
             and layout.channels[2].name == "FC"
         )
-        samples = self._dialogue(self._resampler.convert(placed.content))
+        samples = self._dialogue(
+            self._resampler.convert(_samples(placed.content), placed.content.sample_rate)
+        )
         return self.blocks.add(samples, placed.end_s + offset_s - self._resampler.held_s)
 
     def flush(self) -> list[Sound]:
         if (rest := self._resampler.flush()) is None:
-            return []
+            return self.blocks.flush()
         end_s = self.blocks.end_s + len(rest) / self._to_hz
         return self.blocks.add(self._dialogue(rest), end_s) + self.blocks.flush()
 

@@ -42,7 +42,7 @@ class Microphone:
         raw = self._helper.read(count * self._opened["channels"] * SAMPLE_BYTES, BLOCK_WITHIN_S)
         t_s = self._samples.stamp(count, self._clock.at(arrived_s), overflowed)
         captured, self._first = bounded(np.frombuffer(raw, np.float32).reshape(count, -1).copy()), False
-        samples = self._resampler.convert_floats(captured, self._opened["rate_hz"])
+        samples = self._resampler.convert(captured, self._opened["rate_hz"])
         return Reading(Sound(t_s, samples), changed=raw != raw[: len(raw) // count] * count)
 
     def facts(self) -> Mapping[str, object]:

@@ -4,9 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whotalks.base.arrays import Floats
 from whotalks.base.signals import RATE_HZ, Sound
+from whotalks.devices.polyphase_kernel import Polyphase
 
 BLOCK = 512
 RATES_HZ = range(4000, 768000 + 1)
@@ -23,50 +25,34 @@ class Resampler:
         A source's buffers then end where the core's blocks do, and no block waits for the next buffer.
         """
         self._to_hz, self._live = to_hz, live
-        self._form: tuple[int, int, str, str] | None = None
-        self._filter: Any = None
+        self._form: tuple[int, int] | None = None
+        self._filter: Polyphase | None = None
         self.held_s = 0.0
         """How much has gone in and not yet come out."""
 
-    def convert(self, frame: Any) -> Floats:
-        """An `av.AudioFrame` as (samples, channels) of float32."""
-        layout = frame.layout
-        form = frame.sample_rate, layout.nb_channels, layout.name, frame.format.name
-        if first := form != self._form:
-            import av  # A program that pushes sound at the core's rate never needs it.
-
-            self._form, self._filter = form, av.AudioResampler("flt", rate=self._to_hz, threads=1)
-            self.held_s = 0.0
-        self.held_s += frame.samples / form[0]
-        samples = self._samples(frame, form[1])
-        if first and self._live:
-            samples = np.pad(samples, ((max(round(self.held_s * self._to_hz), 0), 0), (0, 0)))
-        return samples
-
-    def convert_floats(self, samples: Floats, rate_hz: int) -> Floats:
-        """The same for float32 that is shaped (samples, channels), and already between -1 and 1."""
-        if rate_hz == self._to_hz:
-            self._form, self.held_s = None, 0.0
-            return samples
-        import av
-
-        frame = av.AudioFrame("flt", f"{samples.shape[1]} channels", len(samples), align=1)
-        frame.planes[0].update(samples.tobytes())
-        frame.sample_rate = rate_hz
-        return self.convert(frame)
+    def convert(self, samples: Floats, rate_hz: int) -> Floats:
+        """Takes float32 that is shaped (samples, channels), and already between -1 and 1."""
+        if (form := (rate_hz, samples.shape[1])) != self._form:
+            self._form, self._filter, self.held_s = form, None, 0.0
+            if rate_hz != self._to_hz:
+                self._filter = Polyphase(rate_hz, self._to_hz, samples.shape[1], self._live)
+        converted = self._filter.convert(samples) if self._filter else samples
+        self.held_s += len(samples) / rate_hz - len(converted) / self._to_hz
+        return converted
 
     def flush(self) -> Floats | None:
-        form, self._form = self._form, None
-        return self._samples(None, form[1]) if form else None
+        held, self._form, self._filter = self._filter, None, None
+        return held.flush() if held else None
 
-    def _samples(self, frame: Any, channels: int) -> Floats:
-        flat = [
-            np.frombuffer(each.planes[0], np.float32, each.samples * channels)
-            for each in self._filter.resample(frame)
-        ]
-        samples = bounded(np.concatenate(flat or [np.empty(0, np.float32)])).reshape(-1, channels)
-        self.held_s -= len(samples) / self._to_hz
-        return samples
+
+def as_floats(samples: NDArray[Any]) -> Floats:
+    """A copy of integer or float samples, between -1 and 1."""
+    if samples.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return bounded(samples.astype(np.float32, order="C"))
+    scaled: Floats = samples.astype(np.float32, order="C")
+    scaled *= 2.0 ** (1 - 8 * samples.itemsize)
+    return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 
 def bounded(samples: Floats) -> Floats:
