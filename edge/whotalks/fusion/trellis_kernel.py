@@ -110,7 +110,7 @@ class Trellis:
         self._keys, self._presence = np.zeros((2, rows + 1, slots), np.intc)
         self._evidence = np.zeros((rows, len(Kind), slots), np.float32)
         self._spectra, self._trust = np.zeros((rows, CELLS), np.float32), np.zeros(rows, np.float32)
-        self._where, self._bearings = np.zeros((2, rows, slots, CELLS), np.float32)
+        self._where, self._bearings = np.zeros((2, rows, slots, 0), np.float32)  # See `expect`.
         self._predicted, self._joint, self._hindsight = np.zeros((3, rows, slots, slots), np.float32)
         self._mouths, self._before = np.zeros((rows, slots, LOG_ODDS + 1)), np.zeros((slots, slots))
         self._prior, self._started, self._stopped = np.zeros((3, slots))
@@ -118,7 +118,6 @@ class Trellis:
         self._likelihood = np.zeros(CELLS, np.float32)
         self._joint[0, UNSEEN, UNSEEN] = 1
         self._presence[0, UNSEEN] = Presence.UNSEEN
-        self._bearings[0, UNSEEN, :] = 1
         self.tune(weights)
 
     def tune(self, weights: Weights) -> None:
@@ -185,6 +184,9 @@ class Trellis:
         """For `locate` from now on: each row is how likely its slot's voice is from each bearing."""
         if where.shape[0] != len(slots) or where.shape[1] != CELLS:
             raise ValueError("each slot needs a row over all bearings")
+        if not self._tables:  # They are most of its memory, and most models never get a direction.
+            shape = self._where.shape[0], self._where.shape[1], CELLS
+            self._where, self._bearings = np.zeros(shape, np.float32), np.ones(shape, np.float32)
         self._tables += 1
         table = self._tables % self._rows
         slot: cython.int
@@ -224,7 +226,7 @@ class Trellis:
 
     def bearings(self, slot: cython.int) -> Floats:
         """The likelihood of each bearing for a slot's voice, supposing that they talk."""
-        return np.array(self._bearings[self._filter(), slot])
+        return np.array(self._bearings[self._filter(), slot]) if self._tables else np.ones(CELLS, np.float32)
 
     def joints(self) -> tuple[Floats, Floats]:
         """For the recipe, the joint table of every row: as filtered, and in hindsight."""
