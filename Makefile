@@ -12,6 +12,8 @@ TEST_PACKAGES := build-essential python3-dev portaudio19-dev ffmpeg espeak-ng op
 
 COMPILER_PACKAGES := gcc libc6-dev python3-dev
 BUILT_FROM := pyproject.toml setup.py $(shell find edge -name '*_kernel.py' -o -name '*.pxd')
+# pip skips this for an editable install. Where Python may not write bytecode, each start would take half as long again.
+BYTECODE := $(BIN)/python -m compileall -q edge
 
 .PHONY: demo test lint docs clip packages compiler
 .NOTPARALLEL:
@@ -129,10 +131,12 @@ $(BIN)/pip:
 
 .venv/installed: $(BUILT_FROM) | compiler $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(BYTECODE)
 	@touch $@
 
 .venv/installed-dev: $(BUILT_FROM) | packages $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BYTECODE)
 	@touch $@ .venv/installed
 
 # NumPy's annotations change with each release, so every Python is checked against the same ones.

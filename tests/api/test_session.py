@@ -297,3 +297,12 @@ def test_steering_adds_the_talker_up_and_averages_the_noise_down():
     heard = np.stack([np.roll(voice, lag) for lag in (0, 2, -1, 3)], axis=1) + noise
     error = delay_and_sum(heard, np.array([0, 2, -1, 3]) / 16000) - voice
     assert error.var() == pytest.approx(0.25, abs=0.02)
+
+
+def test_the_commands_help_loads_nothing_heavy():
+    check = (
+        "import importlib, sys; from whotalks.cli import COMMANDS\n"
+        "for name in COMMANDS: importlib.import_module(f'whotalks.cli.{name}')\n"
+        "assert not (extra := {'numpy', 'pydantic', 'asyncio'} & set(sys.modules)), extra"
+    )
+    subprocess.run([sys.executable, "-c", check], check=True)

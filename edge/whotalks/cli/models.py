@@ -1,13 +1,15 @@
 """`whotalks models`: the pretrained models."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from whotalks.base.errors import UserError
 from whotalks.config.places import models_dir
-from whotalks.models.folder import Models
 from whotalks.models.manifest import MANIFEST, Role
+
+if TYPE_CHECKING:
+    from whotalks.models.folder import Models
 
 app = typer.Typer(help="Fetch and list the pretrained models. WHOTALKS_MODELS names their folder.")
 
@@ -19,6 +21,8 @@ def fetch(
     strict: Annotated[bool, typer.Option("--strict", help="Fail if an optional model is missing.")] = False,
 ) -> None:
     """Download the models that are missing or damaged."""
+    from whotalks.models.folder import Models
+
     models = Models(models_dir())
     wanted = [role for role in MANIFEST if _state(models, role) in ("missing", "damaged")]
     failed = models.fetch(wanted, PATIENCE_S) if wanted else {}
@@ -35,6 +39,8 @@ def fetch(
 @app.command("list")
 def list_models() -> None:
     """Show each model's state, maker and licence, and where to get those that are missing."""
+    from whotalks.models.folder import Models
+
     models = Models(models_dir())
     typer.echo(f"Models in {models.folder}")
     for role, entry in MANIFEST.items():
@@ -55,7 +61,7 @@ def default(context: typer.Context) -> None:
         list_models()
 
 
-def _state(models: Models, role: Role) -> str:
+def _state(models: "Models", role: Role) -> str:
     if not models.has(role):
         return "missing"
     try:

@@ -7,8 +7,6 @@ import typer
 from whotalks.base.errors import UserError
 from whotalks.cli.options import ConfigFile, StateDir
 from whotalks.config import places
-from whotalks.config.reader import read_config
-from whotalks.web import access
 
 app = typer.Typer()
 
@@ -25,6 +23,9 @@ def page(
     ] = False,
 ) -> None:
     """Print the live page's address, with the token that unlocks it."""
+    from whotalks.config.reader import read_config
+    from whotalks.web import access
+
     web, folder = read_config(places.config_file(config)).web, places.state_dir(state_dir)
     if new_token:
         access.new_token(folder)
