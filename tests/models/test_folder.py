@@ -14,11 +14,13 @@ import pytest
 from rigs.demo_truth import CLIP
 from whotalks.base.errors import UserError
 from whotalks.base.signals import Sound
+from whotalks.cues.mouth.lip_network import FRAMES, VISUAL
 from whotalks.devices.media import Recording
 from whotalks.models import conversions, folder
 from whotalks.models.folder import GAVE_UP, Models, open_models
 from whotalks.models.manifest import MANIFEST
 from whotalks.models.runtimes import interpreter
+from whotalks.seeing.detectors import CLOSE_SIDE_PX
 
 GRAPHS = [role for role in MANIFEST if role != "lips"]
 
@@ -95,7 +97,7 @@ def test_a_hand_filled_folder_is_converted_when_it_is_opened(by_hand, tmp_path, 
     (tmp_path / GAVE_UP).write_text("lips")
     monkeypatch.setenv("WHOTALKS_MODELS", str(tmp_path))
     open_models()
-    assert {path.stem for path in tmp_path.glob("built/*.tflite")} == set(GRAPHS)
+    assert {path.stem for path in tmp_path.glob("built/*.tflite")} == {*GRAPHS, "faces-96-96"}
 
 
 def test_a_model_that_cannot_be_converted_is_done_without_or_refused_by_name(
@@ -176,3 +178,10 @@ def test_loading_prints_nothing_and_leaves_stderr_working(models):
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("", "ours")
+
+
+def test_the_variants_that_are_converted_ahead_are_those_in_use():
+    assert folder.USUAL_VARIANTS == {
+        "faces": [(), ((CLOSE_SIDE_PX, CLOSE_SIDE_PX),)],
+        "lips": [VISUAL, ("audio", FRAMES), ("detector", FRAMES)],
+    }

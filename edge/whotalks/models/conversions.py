@@ -12,7 +12,11 @@ SEGMENTER_SIDE_PX = 128
 
 
 def quantized_detector(published: bytes, size: tuple[int, int] | None = None) -> bytes:
-    """Int8 weights. Activations stay float: in int8 they lose small faces, and ran no faster."""
+    """Int8 weights. Activations stay float: in int8 they lose small faces, and ran no faster.
+
+    LiteRT keeps two float copies of int8 weights. So another `size`, which is loaded beside the usual one,
+    gets the same rounded weights as floats.
+    """
     source = read_graph(published)
     if size:
         _resize(source, *size)
@@ -22,7 +26,11 @@ def quantized_detector(published: bytes, size: tuple[int, int] | None = None) ->
             weights = operator.inputs[1]
             assert weights.data is not None
             rounded = int8_weights(weights.data, OUTPUT_CHANNEL_AXES[operator.kind])
-            operator.inputs[1] = graph.add("DEQUANTIZE", [rounded], Tensor(weights.shape))
+            operator.inputs[1] = (
+                Tensor.constant(rounded.dequantized())
+                if size
+                else graph.add("DEQUANTIZE", [rounded], Tensor(weights.shape))
+            )
         graph.operators.append(operator)
     return write_graph(graph)
 

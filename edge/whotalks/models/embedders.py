@@ -38,7 +38,8 @@ def campplus(published: bytes) -> bytes:
 
     The weights are taken in the order in which they are used, so it does not matter how an export names them.
     """
-    net = _Builder(published, Tensor((1, 80, 100, 1)), Tensor((1,)))
+    # Few frames at first, so that its buffers grow only after the file's pages have been let go.
+    net = _Builder(published, Tensor((1, 80, 10, 1)), Tensor((1,)))
     banks, unbiased = net.graph.inputs
     x = net.convolve(banks, RELU)
     for has_shortcut in (True, False, True, False):

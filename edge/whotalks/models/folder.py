@@ -28,8 +28,11 @@ log = logging.getLogger(__name__)
 START_PATIENCE_S = 3.5
 # It lists the optional models whose servers failed, so that they do not hold up every start.
 GAVE_UP, ASK_AGAIN_S = "not-fetched", 3600.0
-# The lip network's parts are small, and made on use. Its smallest shows that they can be.
-TRIAL_VARIANTS: dict[Role, tuple[object, ...]] = {"lips": ("detector", 1)}
+# Those that the pipeline asks for. Converting one while it runs would take 20 MB, and hold up its lane.
+USUAL_VARIANTS: dict[Role, list[tuple[object, ...]]] = {
+    "faces": [(), ((96, 96),)],
+    "lips": [("visual", 5, 56, 48, True), ("audio", 5), ("detector", 5)],
+}
 # A file in built/ ends with the checksums of what it was made from, and of its content.
 SEAL = struct.Struct("<II")
 
@@ -115,12 +118,12 @@ class Models:
         """So that the first frames do not wait for it. Gives the optional models that cannot be converted."""
         unusable: set[Role] = set()
         for role in filter(self.has, MANIFEST):
-            variant, loss = TRIAL_VARIANTS.get(role, ()), MANIFEST[role].without
             try:
-                if not self._is_built(_built_name(role, variant), self._sources(role)):
-                    self._converted(role, variant)
+                for variant in USUAL_VARIANTS.get(role, [()]):
+                    if not self._is_built(_built_name(role, variant), self._sources(role)):
+                        self._converted(role, variant)
             except UserError as error:
-                if not loss:
+                if not (loss := MANIFEST[role].without):
                     raise
                 log.warning("%s, so %s.", error, loss)
                 unusable.add(role)

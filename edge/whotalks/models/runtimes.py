@@ -53,7 +53,8 @@ class Network:
 
     def __init__(self, model: bytes | Path) -> None:
         self._interpreter, self._lock = interpreter(model), threading.Lock()
-        self._mapped = model if isinstance(model, Path) else None
+        if isinstance(model, Path):
+            _release_pages(model)
         self._inputs = [each["index"] for each in self._interpreter.get_input_details()]
         self._outputs = [each["index"] for each in self._interpreter.get_output_details()]
         self.shapes = [tuple(each["shape"]) for each in self._interpreter.get_input_details()]
@@ -72,7 +73,4 @@ class Network:
             for index, values in zip(self._inputs, inputs, strict=True):
                 self._interpreter.set_tensor(index, values.astype(np.float32, copy=False))
             self._interpreter.invoke()
-            if self._mapped:
-                _release_pages(self._mapped)
-                self._mapped = None
             return [self._interpreter.get_tensor(index) for index in self._outputs]

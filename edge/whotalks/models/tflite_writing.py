@@ -33,6 +33,11 @@ class Tensor:
     def constant(data: NDArray[Any], scale: NDArray[Any] | None = None, axis: int = 0) -> "Tensor":
         return Tensor(data.shape, data.dtype, data, scale, axis=axis)
 
+    def dequantized(self) -> NDArray[np.float32]:
+        assert self.data is not None and self.scale is not None
+        along = [-1 if axis == self.axis else 1 for axis in range(len(self.shape))]
+        return np.multiply(self.data - self.zero_point, self.scale.reshape(along), dtype=np.float32)
+
 
 @dataclass(eq=False)
 class Operator:
