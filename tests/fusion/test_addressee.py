@@ -29,7 +29,13 @@ def test_the_eyes_outweigh_the_head_unless_they_are_too_small_to_read():
 def test_a_look_counts_for_less_when_someone_stands_that_way():
     talker = head(yaw_deg=14, gaze_deg=14)
     to_the_right, to_the_left = head(-15, distance_m=0.8), head(15, distance_m=0.8)
-    assert probability(talker, to_the_right) < 0.3 < probability(talker, to_the_left)
+    assert probability(talker, to_the_right) < probability(talker, to_the_left)
+
+
+def test_in_company_a_look_just_beside_the_device_is_for_someone_out_of_the_picture():
+    neighbour = head(25)
+    assert probability(head(yaw_deg=0, gaze_deg=14), neighbour) < 0.3
+    assert probability(head(yaw_deg=0, gaze_deg=4), neighbour) > 0.8
 
 
 def test_a_look_down_at_a_phone_or_a_back_is_not_for_the_device():

@@ -19,16 +19,20 @@ SMALLEST_EYES_PX = 40
 # The same for a look at a person, whose place is less sure, and for a look at nothing that is known.
 PERSON_SD_DEG = 20
 ANYWHERE_SD_DEG = 35
+# Someone whom the talker faces is mostly out of the picture, about this far to either side of the device.
+BESIDE_DEG, BESIDE_SD_DEG = 20, 12
+# Such a listener counts as this many in view. Raising it demands a straighter look at the device.
+BESIDE_WEIGHT = 4
 # One look in this many wanders from the addressee. Raising it forgives fewer glances away.
 WANDERS_ONE_IN = 5
 # Looks within this time are one observation, and an utterance counts as at most this many, because a face's
 # own errors do not average out. Lowering the first or raising the second lets the looks outweigh the odds.
 LOOK_S = 1
 MOST_LOOKS = 3
-# The odds beforehand are this for someone who is alone, and its inverse in company.
-ALONE_ODDS = 2
+# The odds beforehand. Raising them accepts more doubtful looks.
+ALONE_ODDS, COMPANY_ODDS = 2, 1 / 4
 # Speech over the device's voice, or straight after it, multiplies them by this.
-ANSWER_ODDS = 4
+ANSWER_ODDS = 8
 
 
 def look_evidence(talker: Tracked, present: Sequence[Tracked]) -> float | None:
@@ -48,8 +52,8 @@ def look_evidence(talker: Tracked, present: Sequence[Tracked]) -> float | None:
         for other in present
         if other is not talker
     ]
-    # The addressee may also be someone whom the camera does not see.
-    at_someone = (anywhere + sum(at_people)) / (1 + len(at_people))
+    beside = sum(_density(yaw_deg - side * BESIDE_DEG, BESIDE_SD_DEG) for side in (-1, 1)) / 2
+    at_someone = (anywhere + BESIDE_WEIGHT * beside + sum(at_people)) / (1 + BESIDE_WEIGHT + len(at_people))
     # A look that wanders from a person may well fall on the device.
     on_addressee = WANDERS_ONE_IN - 1
     return math.log(
@@ -59,7 +63,7 @@ def look_evidence(talker: Tracked, present: Sequence[Tracked]) -> float | None:
 
 def addressed(mean_evidence: float | None, watched_s: float, *, alone: bool, answering: bool) -> float:
     """`mean_evidence` is that of the looks, over the `watched_s` of talk for which there were any."""
-    odds = (ALONE_ODDS if alone else 1 / ALONE_ODDS) * (ANSWER_ODDS if answering else 1)
+    odds = (ALONE_ODDS if alone else COMPANY_ODDS) * (ANSWER_ODDS if answering else 1)
     odds *= math.exp((mean_evidence or 0) * min(1 + watched_s / LOOK_S, MOST_LOOKS))
     return odds / (1 + odds)
 
