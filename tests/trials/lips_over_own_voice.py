@@ -1,6 +1,7 @@
 """A device that has only announced its voice talks to one person at a time from the real conversations.
 
 The others are blacked out, and the sound is the device's alone, so only lips can interrupt it.
+Since those hold few turns, it also talks to each person who speaks one sentence in a studio.
 Usage: PYTHONPATH=tests python tests/trials/lips_over_own_voice.py SHARED [CLIP...]
 """
 
@@ -25,11 +26,8 @@ RIG = Config(camera={"fov_deg": 66})
 WATCHED_S, QUIET_S, SHORTEST_S = 2, 2, 1
 
 
-def stops_s(clip, truth, own_voice):
+def stops_s(clip, seats_deg, own_voice):
     """For each person, the times of the messages that would stop the device."""
-    seats_deg = {
-        who: np.median([each[1] for each in person["path"]]) for who, person in truth["people"].items()
-    }
     pipelines, found = (
         {who: Pipeline(RIG, open_models()) for who in seats_deg},
         {who: [] for who in seats_deg},
@@ -64,7 +62,10 @@ def main(shared, clips):
     waits_s, false_stops, listened_s = [], 0, 0
     for clip in clips or sorted(shared.glob("real/talk_*.mkv")):
         truth = json.loads(clip.with_suffix(".json").read_text())
-        for who, times_s in stops_s(clip, truth, own_voice).items():
+        seats_deg = {
+            who: np.median([each[1] for each in person["path"]]) for who, person in truth["people"].items()
+        }
+        for who, times_s in stops_s(clip, seats_deg, own_voice).items():
             turns = [each["spans"] for each in truth["turns"] if each["person"] == who]
             turns_s = [(spans[0][0], spans[-1][1]) for spans in turns]
 
@@ -79,6 +80,18 @@ def main(shared, clips):
             listened_s += sum(map(quiet, np.arange(WATCHED_S, truth["seconds"])))
     print("Seconds until each turn stopped the device:", np.sort(waits_s).round(2))
     print(f"{false_stops} stops in {listened_s} s of listening")
+    if not clips:
+        waits_s = np.array([*studio_waits_s(shared / "data/people", own_voice)])
+        print(
+            f"Studio: {(waits_s < 1).sum()} of {len(waits_s)} within 1 s, half in {np.median(waits_s):.2f} s"
+        )
+
+
+def studio_waits_s(people, own_voice):
+    index = json.loads((people / "index.json").read_text())
+    for clip in sorted(min(each.iterdir()) for each in people.glob("*/")):
+        times_s = stops_s(clip, {"talker": 0}, own_voice)["talker"]
+        yield min(times_s, default=np.inf) - index[f"{clip.parent.name}/{clip.name}"]["speech_s"][0]
 
 
 if __name__ == "__main__":
