@@ -150,3 +150,9 @@ def test_through_a_live_stream_that_stays_connected(way):
         for fault, (items, _) in zip(FAULTS, pool.map(way, streams), strict=True):
             print(fault)
             check(items, fault, kept=0.8)  # Its first second is spent on opening it.
+
+
+@pytest.mark.parametrize("rate", [2, 6])
+def test_a_stream_whose_sound_is_stamped_far_too_fast_is_heard_in_step_with_its_pictures(rate):
+    items, _ = over_http(list(flv(lambda kind, t_s: t_s * (rate if kind == "audio" else 1))))
+    check(items, "rate", kept=0.8)

@@ -92,6 +92,18 @@ def test_a_piped_file_goes_on_after_a_reload(tmp_path, heard):
     assert later[1]["end_t"] - later[0]["start_t"] == pytest.approx(TURNS[2].end_s - TURNS[1].start_s, abs=1)
 
 
+def test_a_piped_file_loses_no_sound_to_a_reload_that_turns_its_picture_off(tmp_path, heard):
+    cut = ["ffmpeg", "-v", "error", "-i", CLIP, "-t", str(TURNS[1].end_s), "-c", "copy", "-f", "nut", "-"]
+    with Running(tmp_path, heard.settings, "run", "--input", "-") as service:
+        sender = subprocess.Popen(cut, stdout=service.process.stdin)
+        service.process.stdin.close()
+        heard.wait("speaker", lambda speaker: speaker["speaking"])
+        service.configure(heard.settings | {"camera": {"enabled": False}})
+        service.process.send_signal(signal.SIGHUP)
+        assert service.process.wait(120) == sender.wait() == 0
+    assert heard.wait("utterance", partial(is_from, TURNS[1]), timeout_s=5)["track"] is None
+
+
 def is_from(turn, utterance):
     return utterance["room_bearing_deg"] == pytest.approx(turn.bearing_deg, abs=10)
 
@@ -141,6 +153,20 @@ def test_a_stream_whose_picture_stops_while_its_sound_goes_on_is_not_ok(monkeypa
         devices.start()
         try:
             wait_for(lambda: "has lost its picture" in str(devices.problems()), timeout_s=30)
+        finally:
+            devices.stop()
+            server.kill()
+
+
+def test_a_live_stream_with_more_sound_than_its_sample_rate_says_is_not_ok(monkeypatch):
+    monkeypatch.setattr(stream, "DEAF_S", 1)
+    url = f"http://127.0.0.1:{free_port()}/a"
+    line = f"ffmpeg -v quiet -nostdin -readrate 3 -f lavfi -i sine=d=90 -f nut -listen 1 {url}"
+    with subprocess.Popen(line.split()) as server:
+        devices = Devices(Config(microphones={"device": url}, camera={"enabled": False}), InputClock(), id)
+        devices.start(since_s=time.monotonic())  # So that, like RTSP, it is not taken for a file.
+        try:
+            wait_for(lambda: "gives no sound in time" in str(devices.problems()), timeout_s=30)
         finally:
             devices.stop()
             server.kill()

@@ -1,5 +1,6 @@
 """The one clock that sound and frames share. It is monotonic: setting the date does not move it."""
 
+import itertools
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -7,6 +8,9 @@ from datetime import UTC, datetime, timedelta
 MOST_DRIFT = 0.001
 LATE_S, LATE_FOR_S = 0.05, 0.5
 SETTLING_S, MEASURING_S = 0.5, 2.0
+# A stream's stamps are not believed if they run this much faster than its sound in each of its first spans.
+# Lowering the ratio takes more senders that lose sound at the start for ones with a wrong clock.
+RUNAWAY_RATIO, SPANS, SPAN_S = 1.15, 4, 0.25
 
 
 class InputClock:
@@ -74,3 +78,22 @@ class SampleClock:
                 self.true_rate_hz = self._counted / elapsed_s
         elif elapsed_s >= SETTLING_S:
             self._counting_from_s, self._counted = arrived_s, 0
+
+
+class SoundStamps:
+    """Counts a stream's samples if its stamps run far too fast, as with a wrong RTP clock rate."""
+
+    def __init__(self) -> None:
+        self._counted_s = 0.0
+        self._spans: list[tuple[float, float]] = []
+        """The stamp and the count at which each began."""
+        self.replaced = False
+
+    def mended_s(self, stamp_s: float | None, length_s: float) -> float | None:
+        spans, counted_s = self._spans, self._counted_s
+        self._counted_s += length_s
+        if stamp_s is not None and len(spans) <= SPANS and (not spans or counted_s - spans[-1][1] >= SPAN_S):
+            spans.append((stamp_s, counted_s))
+            ratios = [(b[0] - a[0]) / (b[1] - a[1]) for a, b in itertools.pairwise(spans)]
+            self.replaced = len(ratios) == SPANS and min(ratios) > RUNAWAY_RATIO
+        return spans[0][0] + counted_s - spans[0][1] if self.replaced else stamp_s

@@ -15,11 +15,12 @@ from whotalks.base.addresses import STANDARD_INPUT, shown
 from whotalks.base.errors import UserError
 from whotalks.base.frames import MAX_PIXELS
 from whotalks.base.threads import on_thread
+from whotalks.devices.clock import SoundStamps
 from whotalks.devices.containers import chosen_streams, wander_s
 from whotalks.devices.decoding import Track
 from whotalks.devices.playout import MOST_AHEAD_S, SETTLING_S, Playout
 from whotalks.devices.source import DeviceError
-from whotalks.devices.timeline import Kind, Placed, Timeline
+from whotalks.devices.timeline import Kind, Piece, Placed, Timeline
 from whotalks.devices.tls import refusal, tls_options
 
 OPEN_WITHIN_S, STALLED_S, WAIT_S = 6.0, 2.0, 0.25
@@ -49,6 +50,7 @@ class Receiver:
         self._since_s: float | None = None
         self._is_file = self._closing = self._probing_again = False
         self._wander_s, self._failure = 0.0, ""
+        self._sound_stamps = SoundStamps()
         self._news = threading.Condition()
         self._restart()
         self.ended = on_thread(self._receive)
@@ -193,7 +195,14 @@ class Receiver:
         self.timeline.longest_gap_s = 0.0 if self._playout.live else MOST_AHEAD_S / 2
         arrived_s = time.monotonic() if self._playout.live else 0.0
         for piece in track.pieces(packet, arrived_s):
-            self._queue(self.timeline.put(piece))
+            self._queue(self.timeline.put(piece) if piece.kind == "video" else self._put_sound(piece))
+
+    def _put_sound(self, piece: Piece) -> list[Placed]:
+        believed = not self._sound_stamps.replaced
+        t_s = self._sound_stamps.mended_s(piece.t_s, piece.length_s)
+        if believed and self._sound_stamps.replaced:
+            self._restart()
+        return self.timeline.put(piece._replace(t_s=t_s))
 
     def _queue(self, pieces: list[Placed]) -> None:
         for placed in pieces:

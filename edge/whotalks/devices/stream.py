@@ -19,6 +19,8 @@ from whotalks.devices.timeline import Kind, Placed
 
 # One sense may pause while the other goes on. At the start, a server may wait for a key frame.
 PAUSE_S, FIRST_PAUSE_S = 3.0, 15.0
+DEAF_S = 8.0
+"""By our own clock, since a stream's may be so wrong that nothing is ever due."""
 OLDEST_S, BEHIND_FOR_S, REPORT_S = 0.3, 1.0, 1.0
 SENDER_DELAY_S = 2.0
 """A sender's encoder may hold on to what it has captured for this long."""
@@ -49,7 +51,8 @@ class Stream:
         self._since_s = -math.inf if since_s is None else clock.at(since_s) + SENDER_DELAY_S
         receiver = standard_input() if self._piped else Receiver(connection.address, connection.certificate)
         self._receiver = receiver
-        receiver.want(connection.kinds, since_s)
+        # A piped file is read ahead, and a reload may want its other sense.
+        receiver.want(frozenset(SENSES) if self._piped else connection.kinds, since_s)
         try:
             receiver.wait_to_open()
             self._patience_s = dict.fromkeys(connection.kinds & receiver.tracks.keys(), FIRST_PAUSE_S)
@@ -65,9 +68,11 @@ class Stream:
         self._pictures: tuple[Track, Pictures] | None = None
         self._media_s = self._frame_s = -math.inf
         self._behind_since_s, self._shedding = math.inf, False
+        self._heard_s = time.monotonic()
 
     def read(self) -> Reading:
         until_s = time.monotonic() + REPORT_S
+        self._check_heard()
         while not self._decoded:
             # The supervisor hears of it now and then, even while all is shed or held back.
             if time.monotonic() > until_s or not (due := self._receiver.next(REPORT_S)):
@@ -75,7 +80,8 @@ class Stream:
             track, placed, offset_s = due
             self._check_all_flow(placed.end_s)
             take = self._take_sound if placed.kind == "audio" else self._take_picture
-            take(track, placed, self._clock.at(offset_s))
+            if placed.kind in self._connection.kinds:
+                take(track, placed, self._clock.at(offset_s))
         # A codec or a noise gate gives true silence and still pictures, so those are no fault here.
         return Reading(self._decoded.popleft(), changed=True)
 
@@ -94,15 +100,23 @@ class Stream:
                 self._patience_s[kind] = FIRST_PAUSE_S
                 self._receiver.probe_again()
 
-    def _flows(self, kind: Kind) -> None:
-        self._patience_s[kind] = PAUSE_S
+    def _check_heard(self) -> None:
+        if "audio" in self._patience_s and time.monotonic() - self._heard_s > DEAF_S:
+            cause = (
+                f"{self._receiver.name} gives no sound in time (its sample rate or its clock may be wrong)"
+            )
+            self._connection.lost = {"audio": cause, **self._connection.lost}
+
+    def _delivers(self, kind: Kind) -> None:
+        if kind == "audio":
+            self._heard_s = time.monotonic()
         if kind in (lost := self._connection.lost):
             self._connection.lost = {other: why for other, why in lost.items() if other != kind}
 
     def _take_sound(self, track: Track, placed: Placed, offset_s: float) -> None:
         if not self._sound or self._sound[0] is not track:
             self._sound = track, SoundBlocks(track, self._connection.microphones)
-        self._flows("audio")
+        self._patience_s["audio"] = PAUSE_S
         for block in self._sound[1].add(placed, offset_s):
             self._offer(block)
         self._facts |= {"rate_hz": placed.content.sample_rate, "overflows": self._sound[1].blocks.gaps}
@@ -120,7 +134,7 @@ class Stream:
             return
         for t_s, picture in pictures.decode(placed):
             if frame := pictures.frame(min(t_s + offset_s, self._clock.now_s()), picture):
-                self._flows("video")
+                self._patience_s["video"] = PAUSE_S
                 if frame.t_s > self._frame_s:  # What is skipped to catch up lies before what has been given.
                     self._frame_s = frame.t_s
                     self._offer(frame)
@@ -131,6 +145,7 @@ class Stream:
         elif start_s(item) - self._receiver.buffered_s >= self._since_s:
             self._behind_since_s = math.inf
             self._decoded.append(item)
+            self._delivers("audio" if isinstance(item, Sound) else "video")
 
     def facts(self) -> Mapping[str, object]:
         return self._facts | self._receiver.timeline.health()
