@@ -7,6 +7,7 @@ import pytest
 
 from rigs.broker import Mosquitto
 from rigs.head import FIRST_WORD_S, Scene, through
+from rigs.starved import run_starved
 
 WHOLE_CIRCLE = (-200, 200)
 
@@ -60,3 +61,22 @@ def test_microphones_alone_settle_front_against_back_by_turning(models):
     head = Scene(150, camera=False).run(models, 4)
     assert math.isfinite(head.settled_s(150, 6))
     assert np.ptp(head.misses_deg(150)[-25:]) < 5
+
+
+@pytest.mark.parametrize(
+    ("poses", "microphones"), [("stamped", True), ("unstamped", True), ("unstamped", False), (None, True)]
+)
+def test_a_computer_that_has_long_been_short_of_cpu_does_not_swing_the_head(models, poses, microphones):
+    scene = Scene(70, person=0, microphones=microphones, pan_limits_deg=WHOLE_CIRCLE)
+    head = run_starved(
+        scene, models, 3, stalled=lambda t_s: t_s % 0.16 < 0.13, job_s=0.3, poses=poses, usual_lag_s=0.2
+    )
+    assert head.settled_s(70) < 2.5
+    assert all(40 < target["pan_deg"] < 74 for target in head.targets)
+
+
+def test_a_starved_computer_holds_the_head_still_and_goes_on_afterwards(models):
+    head = run_starved(Scene(70), models, 4, stalled=lambda t_s: t_s < 2.5 and t_s % 0.5 < 0.4, job_s=0.1)
+    assert head.targets[0]["t"] > 2.5
+    assert head.settled_s(70) < 4
+    assert head.overshoot_deg(70) < 3

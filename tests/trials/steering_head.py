@@ -1,8 +1,9 @@
 """A simulated head is steered over mosquitto. Prints the tables for docs/steering.md.
 
-    python tests/trials/steering_head.py [simulated | real] [PART OF A CASE'S NAME]
+    python tests/trials/steering_head.py [simulated | real | starved] [PART OF A CASE'S NAME]
 
 Simulated time leaves out the time that computing takes. Real time runs the whole service, on an idle core.
+Starved time is simulated too: the engine runs for 30 ms in every 160, and each job takes 0.3 s.
 """
 
 import math
@@ -15,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from rigs.broker import Mosquitto, Subscriber
 from rigs.head import FIRST_WORD_S, Scene, through
+from rigs.starved import run_starved
 from whotalks.config.schema import Config
 from whotalks.models.folder import open_models
 from whotalks.service.process import Process
@@ -39,6 +41,9 @@ class LiveScene:
 
     def __init__(self, scene, seconds, controller, feed):
         self._scene, self._seconds, self._controller, self._feed = scene, seconds, controller, feed
+
+    def notes(self):
+        return iter(())
 
     def __iter__(self):
         head, start_s = self._scene.head, time.monotonic()
@@ -69,6 +74,11 @@ def in_simulated_time(scene, seconds, feed, broker):
         scene.run(open_models(), seconds, feed=feed, carry=carry)
 
 
+def in_starved_time(scene, seconds, feed, broker):
+    how = {"job_s": 0.3, "poses": "unstamped" if feed else None, "usual_lag_s": 0.2}
+    run_starved(scene, open_models(), min(seconds + 2, 5.5), stalled=lambda t_s: t_s % 0.16 < 0.13, **how)
+
+
 def figures(head, bearing_deg):
     first_s = head.targets[0]["t"] - FIRST_WORD_S if head.targets else math.inf
     miss_deg = abs(head.misses_deg(bearing_deg)[-1])
@@ -89,7 +99,11 @@ def table(steer, wanted, broker):
 
 def main(clock=None, wanted=""):
     with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
-        for name, steer in ("simulated", in_simulated_time), ("real", in_real_time):
+        for name, steer in {
+            "simulated": in_simulated_time,
+            "real": in_real_time,
+            "starved": in_starved_time,
+        }.items():
             if clock in (None, name):
                 print(f"In {name} time:")
                 table(steer, wanted, broker)

@@ -55,7 +55,7 @@ class Intake:
         self.before_taking: Callable[[], None] = lambda: None
         self._worst_lags_s, self._span_end_s = deque([0.0], maxlen=20), 0.0
         self.frames = self.frames_dropped = 0
-        self.sound_dropped_s = 0.0
+        self.sound_dropped_s = self.late_s = 0.0
 
     def open(self, since_s: float | None = None) -> None:
         """Whatever began before `since_s`, by the monotonic clock, is never taken."""
@@ -139,9 +139,10 @@ class Intake:
         for due_s, item in sorted(waiting, key=lambda each: each[1].t_s):
             if not isinstance(item, Sound):
                 self._offer(item)
-            elif self._clock.now_s() - due_s > self._stale_s:
+            elif (late_s := self._clock.now_s() - due_s) > self._stale_s:
                 self._drop(item)
             else:
+                self.late_s = late_s
                 self._take(item)
 
     def _note_lag(self, lag_s: float) -> None:

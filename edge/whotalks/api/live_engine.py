@@ -61,7 +61,7 @@ class LiveEngine(Engine):
                 self._notes.play(self, signal.t_s)
             except UserError as error:
                 log.warning("Going on, although %s.", error)
-        self.steerer.starved = self.intake.starved()
+        self.steerer.starved, self.steerer.late_s = self.intake.starved(), self.intake.late_s
         super().feed(signal)
         self.intake.steady_until_s = self.pipeline.steady_until_s
         self.intake.resting = self.may_rest and self.pipeline.resting

@@ -174,7 +174,7 @@ class Session:
         parse(ReportedPose, pose)
         with self._open:
             at_s = self._input.input_s("pose", t_s)
-            self._loop.call_soon_threadsafe(self._engine.steerer.command, "pose", pose, at_s)
+            self._loop.call_soon_threadsafe(self._engine.steerer.command, "pose", pose | {"t": at_s}, at_s)
 
     def set_self_speaking(self, for_s: float) -> None:
         """Tells that the device's own voice is heard for this long after the newest push. 0 ends that."""

@@ -31,7 +31,8 @@ class Director:
         self._content_s = 0.0
         """When the target last showed the shot well enough."""
 
-    def take(self, message: Speaker | People) -> None:
+    def take(self, message: Speaker | People, late_s: float = 0.0) -> None:
+        """A message that comes late moves the head that much later."""
         if message.t >= self._manual_until_s:
             self.override(None, message.t)
         # Bearings that rest on a guess of the pose would chase themselves: move, then look.
@@ -42,7 +43,7 @@ class Director:
             wanted = self.mount.frame(shot, self.target.pan_deg if self.target else 0.0)
             framed = shot.why, bool(shot.aim), frozenset(subject.track for subject in shot.subjects)
             steadied = self._smoothed if shot.aim else self._calmed
-            self._aim(steadied(wanted, framed != self._framed, message.t), message.t)
+            self._aim(steadied(wanted, framed != self._framed, message.t), message.t + late_s)
             self._framed = framed
 
     def override(self, manual: Override | None, t_s: float) -> None:

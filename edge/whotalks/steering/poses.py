@@ -14,6 +14,8 @@ KEPT_SAMPLES = 1000
 FEED_LOST_S = 2.0
 COAST_S = 0.1
 """How far past the newest report the motion is carried on."""
+BURST_S = 0.002
+"""Unstamped reports that come this close together were held up, and only the last is timed rightly."""
 SPEED_OVER_S = 0.06
 SETTLING_S = 0.3
 NOISY_DEG = 3.0
@@ -38,6 +40,12 @@ def _moved_deg(before: tuple[float, float], after: tuple[float, float]) -> float
     return math.hypot(wrap_deg(after[0] - before[0]), after[1] - before[1])
 
 
+def _along(step_deg: float, share: float, goal_deg: float) -> float:
+    """This share of the step between two reports. Carried on past the second, a head stops at its goal."""
+    heading_there = step_deg * goal_deg > 0
+    return step_deg * (min(share, max(goal_deg / step_deg, 1)) if heading_there else share)
+
+
 class Poses:
     """Pan is positive to the left and tilt up. Histories are replaced whole, so any thread may read."""
 
@@ -45,13 +53,19 @@ class Poses:
         self._settings = settings
         self._rides = settings.camera_rides or settings.microphones_ride
         self._feed: tuple[tuple[Report, ...], float] = (), 0.0
+        self._jumped_s = -math.inf
+        """When the head was last found to have moved in a gap between its reports."""
         self._moves: tuple[Move, ...] = (Move(-math.inf, (0.0, 0.0), (0.0, 0.0)),)
 
-    def report(self, pan_deg: float, tilt_deg: float, stamp_s: float, arrival_s: float) -> None:
+    def report(self, pan_deg: float, tilt_deg: float, stamp_s: float | None, arrival_s: float) -> None:
+        stamp_s, apart_s = (arrival_s, BURST_S) if stamp_s is None else (stamp_s, 0.0)
         reports, _ = self._feed
         if reports and stamp_s < reports[-1].stamp_s:  # The controller's clock was set back.
             reports = ()
-        kept = (old for old in reports[-KEPT_SAMPLES:] if stamp_s - KEPT_S < old.stamp_s < stamp_s)
+        kept = [old for old in reports[-KEPT_SAMPLES:] if stamp_s - KEPT_S < old.stamp_s < stamp_s - apart_s]
+        if kept and stamp_s - kept[-1].stamp_s > COAST_S:
+            moved_deg = _moved_deg((kept[-1].pan_deg, kept[-1].tilt_deg), (pan_deg, tilt_deg))
+            self._jumped_s = arrival_s if moved_deg > NOISY_DEG else self._jumped_s
         reports = (*kept, Report(stamp_s, pan_deg, tilt_deg, arrival_s - stamp_s))
         # The report that came quickest says most nearly how the clocks differ.
         self._feed = reports, min(report.late_s for report in reports)
@@ -75,8 +89,8 @@ class Poses:
 
     def guessed(self, t_s: float) -> bool:
         """Whether sensors ride on a head that may be anywhere along an assumed move."""
-        unreported = self._overdue_s(t_s) > 0
-        return self._rides and unreported and self._assumed(t_s - SETTLING_S) != self._moves[-1].goal
+        moving = self._rides and self._assumed(t_s - SETTLING_S) != self._moves[-1].goal
+        return moving and (self._overdue_s(t_s) > 0 or self._jumped_s > t_s - SETTLING_S)
 
     def _overdue_s(self, t_s: float) -> float:
         reports, offset_s = self._feed
@@ -102,17 +116,21 @@ class Poses:
         old, new = reports[after - 1], reports[after]
         # Two reports that came in a burst say little of the speed.
         share = min((stamp_s - old.stamp_s) / (new.stamp_s - old.stamp_s), 3)
+        goal = self._move_at(t_s).goal
         return (
-            old.pan_deg + share * wrap_deg(new.pan_deg - old.pan_deg),
-            old.tilt_deg + share * (new.tilt_deg - old.tilt_deg),
+            old.pan_deg + _along(wrap_deg(new.pan_deg - old.pan_deg), share, goal[0] - old.pan_deg),
+            old.tilt_deg + _along(new.tilt_deg - old.tilt_deg, share, goal[1] - old.tilt_deg),
         )
 
     def _move_index(self, t_s: float) -> int:
         return max(bisect_right(self._moves, t_s, key=lambda move: move.start_s) - 1, 0)
 
-    def _assumed(self, t_s: float) -> tuple[float, float]:
+    def _move_at(self, t_s: float) -> Move:
         moves = self._moves
-        move = next((move for move in reversed(moves) if move.start_s <= t_s), moves[0])
+        return next((move for move in reversed(moves) if move.start_s <= t_s), moves[0])
+
+    def _assumed(self, t_s: float) -> tuple[float, float]:
+        move = self._move_at(t_s)
         reach_deg = max(t_s - move.start_s, 0) * self._settings.speed_deg_s
         pan_deg, tilt_deg = (
             clamp(goal, (origin - reach_deg, origin + reach_deg))

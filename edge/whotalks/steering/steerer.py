@@ -41,6 +41,8 @@ class Steerer(Sink):
         self._rides = config.steering.camera_rides or config.steering.microphones_ride
         self.starved = False
         """Set while the CPU is too short to time poses. A head that carries the sensors then holds still."""
+        self.late_s = 0.0
+        """How long after their own time the messages come."""
 
     @property
     def target(self) -> Target | None:
@@ -64,7 +66,7 @@ class Steerer(Sink):
         if not isinstance(message, Speaker | People):
             return
         if not (self.starved and self._rides):
-            self.director.take(message)
+            self.director.take(message, self.late_s)
         self._announce(message.t)
         if self.director.profile_name == "robot":
             for who in self._greetings.due(message):
@@ -89,7 +91,7 @@ class Steerer(Sink):
         if name == "pose":
             pose = parse(ReportedPose, payload)
             angles = director.mount.flip(pose.pan_deg, pose.tilt_deg)
-            director.poses.report(*angles, t_s if pose.t is None else pose.t, t_s)
+            director.poses.report(*angles, pose.t, t_s)
         elif name == "override":
             released = payload is False or payload is None
             director.override(None if released else parse(Override, {} if payload is True else payload), t_s)
