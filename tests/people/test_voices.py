@@ -180,3 +180,27 @@ def test_scores_favour_the_talker_and_a_print_never_votes_for_itself():
     room.says(voice(9), 4, track=2)
     again = room.identifier.scores(first.voiceprint, [1, 2])
     assert again.by_track[1] > 1 and again.by_track[2] < again.unseen == pytest.approx(0)
+
+
+def test_two_hundred_guests_of_other_days_change_nothing_for_todays():
+    def visit(room):
+        room.t_s += 86400
+        first = room.says(voice(10), 1.6, 60)
+        room.says(voice(10), 5, 60, pause_s=0)
+        room.t_s += 300
+        assert first and room.says(voice(10), 2, -60) == first
+        return room.scores[-1].unseen
+
+    fresh, worn = Room([]), Room([])
+    for seed in range(100, 300):
+        worn.t_s += 4000
+        worn.says(voice(seed), 1.6, 0, pause_s=0.1)
+    assert len(worn.people()) > 190
+    assert visit(worn) == pytest.approx(visit(fresh), rel=0.25)
+
+
+def test_a_guest_of_another_day_is_still_known_by_voice():
+    room = Room([])
+    first = room.says(voice(10), 7, 60)
+    room.t_s += 86400
+    assert room.says(voice(10), 5, -60) == first

@@ -31,8 +31,8 @@ def link_log_odds(trace: Trace, profiles: Collection[Profile], gallery: Gallery)
     if own.holds_only(trace):
         excluded |= {own, *own.apart}
     return {
-        each: _linked(trace, each, _log_prior(trace, each, len(profiles)), match(trace, each, gallery))
-        for each in profiles
+        each: _linked(trace, each, prior, match(trace, each, gallery))
+        for each, prior in _log_priors(trace, profiles).items()
         if each not in excluded and each.person not in silent
     }
 
@@ -57,15 +57,26 @@ def confirmed(evidence: Trace | Profile) -> bool:
 def join_log_odds(profile: Profile, others: Collection[Profile], gallery: Gallery) -> dict[Profile, float]:
     """A join is for good, so time and place alone never make one."""
     return {
-        other: min(_log_prior(profile.traces[0], other, len(others)), 1)
+        other: min(prior, 1)
         + (match(other, profile, gallery) if profile.person else match(profile, other, gallery)).log_ratio
-        for other in others
+        for other, prior in _log_priors(profile.traces[0], others).items()
     }
 
 
-def _log_prior(trace: Trace, profile: Profile, profiles: int) -> float:
-    """With nothing else to go by, a newcomer is as likely as all who have been here together."""
-    return math.log(expected_odds(trace, profile) + 1 / max(profiles, USUAL_CAST))
+def _log_priors(trace: Trace, profiles: Collection[Profile]) -> dict[Profile, float]:
+    """With nothing else to go by, a newcomer is as likely as all recent people, or as all earlier guests."""
+    recent = {each for each in profiles if each.is_recent(trace.start_s)}
+    return {
+        each: math.log(
+            expected_odds(trace, each) + 1 / max(len(recent if each in recent else profiles), USUAL_CAST)
+        )
+        for each in profiles
+    }
+
+
+def newness(profile: Profile, odds: dict[Profile, float]) -> float:
+    """The log-odds that it is nobody who is here. A guest from long ago can still be joined later."""
+    return margin(None, {each: it for each, it in odds.items() if each.is_recent(profile.last_s)})
 
 
 def may_take(trace: Trace, log_odds: float, holder: Trace) -> bool:

@@ -10,6 +10,8 @@ from whotalks.people.person import Identity, Person
 from whotalks.people.prints import NO_PRINTS, Prints
 
 START = attrgetter("start_s")
+RECENT_S = 3600
+"""A guest who was here this lately may still be. Raising it lets those who have left delay a new id."""
 
 
 @dataclass(eq=False)
@@ -72,6 +74,10 @@ class Profile:
     @property
     def last_s(self) -> float:
         return max((trace.end_s for trace in self.traces[-2:]), default=-math.inf)
+
+    def is_recent(self, t_s: float) -> bool:
+        """Enrolled people always are, since they come back."""
+        return self.person is not None or t_s - self.last_s < RECENT_S
 
     def add(self, trace: Trace) -> None:
         trace.profile, trace.founding = self, not self.traces

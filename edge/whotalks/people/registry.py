@@ -19,6 +19,7 @@ from whotalks.people.links import (
     margin,
     match,
     may_take,
+    newness,
     note_link,
 )
 from whotalks.people.naming import likeliest_name, name_log_odds
@@ -105,7 +106,7 @@ class Registry:
         if best and not best.person and odds[best] > -SURE_LOG_ODDS:
             self._join(scrap, best)
         else:
-            scrap.established = bool(scrap.voice) and margin(None, odds) > SURE_LOG_ODDS
+            scrap.established = bool(scrap.voice) and newness(scrap, odds) > SURE_LOG_ODDS
 
     def holders(self) -> dict[Profile, Trace]:
         return {trace.profile: trace for trace in self.tracks.values()}
@@ -158,7 +159,7 @@ class Registry:
         if best and margin(best, odds) > needed:
             self._join(profile, best)
         else:
-            plainly_new = margin(None, odds) > KEPT_LOG_ODDS
+            plainly_new = newness(profile, odds) > KEPT_LOG_ODDS
             profile.established |= profile.voice.seconds >= (FOUNDING_S if plainly_new else ENOUGH_S)
 
     def _joinable(self, profile: Profile) -> list[Profile]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from whotalks.base.arrays import Floats
 from whotalks.people.prints import NO_PRINTS, model
 from whotalks.people.profiles import Profile
 from whotalks.people.registry import Registry
@@ -15,7 +16,8 @@ SOUNDALIKE_SHARE = 0.15
 
 
 def voice_scores(registry: Registry, voiceprint: Voiceprint, tracks: Mapping[int, Profile]) -> VoiceScores:
-    ratios = _log_ratios(registry, voiceprint)
+    here = [each for each in registry.profiles if each in tracks.values() or each.is_recent(voiceprint.end_s)]
+    ratios = _log_ratios(here, registry.gallery.voices, voiceprint)
     best = max(ratios.values(), default=0.0)
     unlearned = float(np.logaddexp(math.log(1 - SOUNDALIKE_SHARE), math.log(SOUNDALIKE_SHARE) + best))
     by_track = {track: ratios.pop(profile.identity.person, unlearned) for track, profile in tracks.items()}
@@ -25,11 +27,13 @@ def voice_scores(registry: Registry, voiceprint: Voiceprint, tracks: Mapping[int
     return VoiceScores(voiceprint.end_s - voiceprint.seconds, voiceprint.end_s, by_track, unseen, voiceprint)
 
 
-def _log_ratios(registry: Registry, voiceprint: Voiceprint) -> dict[str, float]:
-    """By person id, for each voice that is enrolled or has been learned here."""
-    enrolled, prints, learner = registry.gallery.voices, voiceprint.prints, voiceprint.learned_by
+def _log_ratios(
+    profiles: list[Profile], enrolled: dict[str, Floats], voiceprint: Voiceprint
+) -> dict[str, float]:
+    """By person id, for each voice that is enrolled or that one of the profiles has learned."""
+    prints, learner = voiceprint.prints, voiceprint.learned_by
     known = dict.fromkeys(enrolled, NO_PRINTS)
-    for profile in (each for each in registry.profiles if each.vouched):
+    for profile in (each for each in profiles if each.vouched):
         is_part = learner and learner.profile is profile and learner.counted and learner.voice
         if voice := profile.voice - prints if is_part else profile.voice:
             person = profile.identity.person
