@@ -199,6 +199,28 @@ def test_guests_are_known_by_their_clothes_until_a_face_says_otherwise():
     assert kept == first[0] and stranger not in first
 
 
+@pytest.mark.parametrize(("seed", "missing", "same"), [(8, True, True), (8, False, False), (1, True, False)])
+def test_a_back_in_other_light_is_the_guest_who_was_lost_inside_the_picture(seed, missing, same):
+    room = Room()
+    room.clothes = {1: np.zeros((6, 3)), 2: np.full((6, 3), 20)}
+    first = room.watch(3, {1: face(seed)})
+    room.missing = {1} if missing else set()
+    room.watch(1, {1: None})
+    room.watch(2, {})
+    assert (room.watch(1, {2: None}) == first) is same
+    assert room.watch(1, {2: face(9)}) != first
+
+
+def test_a_guest_who_came_back_keeps_his_id_when_the_light_on_his_clothes_changes():
+    room = Room([])
+    room.clothes = dict.fromkeys([1, 2], np.zeros((6, 3)))
+    first = room.watch(3, {1: face(8)})
+    room.watch(2, {})
+    assert room.watch(1, {2: None}) == first
+    room.clothes[2] = np.full((6, 3), 20)
+    assert room.watch(6) == first
+
+
 def test_a_guest_keeps_his_id_when_a_few_words_of_his_were_taken_for_a_voice_out_of_sight():
     people = registry.Registry(np.random.default_rng(0))
     seen = people.begin(1, 0.0, 10.0)

@@ -43,7 +43,7 @@ class Room:
         self.identifier.set_people(people)
         self.t_s, self.faceprints, self.embedded_s = 0.0, 0, 0.0
         self.faces, self.places, self.clothes, self.still = {}, {}, {}, set()
-        self.untried = set()
+        self.untried, self.missing = set(), set()
         self.mesh = {"width_px": 80, "yaw_deg": 0, "length": CLEAR_LENGTH}
         self.messages, self.published, self.scores, self._voices = [], set(), [], []
 
@@ -93,6 +93,7 @@ class Room:
             tracked(
                 track, self.places.get(track, 10 * track), core is not None,
                 still=track in self.still, alive=track not in self.untried, clothes=self.clothes.get(track),
+                missing=track in self.missing,
             )
             for track, core in self.faces.items()
         )  # fmt: skip

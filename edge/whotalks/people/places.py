@@ -13,6 +13,9 @@ UNBROKEN_ODDS = 20.0
 """That a doubted track is still on its person. Raising it keeps names through head turns, and cuts."""
 RETURN_ODDS, RETURN_S, WALKING_DEG_S = 2.0, 20.0, 15.0
 """For whoever was lately within walking reach. Raising them gives fewer arrivals, and more inherited ids."""
+MISSING_FACTOR = 5.0
+"""For a guest who was lost inside the picture, and so cannot have left it. At this value other clothes alone
+make no newcomer. Raising it gives their id to whoever next comes through a door that is in view."""
 SEATED_ODDS, SEATED_S = 9.0, 1800.0
 """For a voice from where someone last was. Raising them gives their id to the next person in that seat."""
 TURN_FACTOR, TURN_PAUSE_S = 4.0, 1.0
@@ -51,10 +54,13 @@ def _follows(earlier: Trace, later: Trace) -> float:
     if later.track is None:
         goes_on = max(1 - away_s / TURN_PAUSE_S, 0) * (earlier.track in (None, later.after_track))
         return _voice_odds(earlier, later, away_s) * (1 + TURN_FACTOR * goes_on)
-    if later.track != earlier.track:
-        return _walking_odds(earlier.last_deg, later.first_deg, away_s)
+    if later.track == earlier.track and later.unbroken and not away_s:
+        return UNBROKEN_ODDS
     # A lost track drifts, so where the tracker has found its person again says nothing.
-    return UNBROKEN_ODDS if later.unbroken and not away_s else _walking_odds(0, 0, away_s)
+    way_deg = (0.0, 0.0) if later.track == earlier.track else (earlier.last_deg, later.first_deg)
+    # A name must rest on more than having been missed.
+    factor = MISSING_FACTOR if earlier.missing and not earlier.profile.person else 1
+    return factor * _walking_odds(*way_deg, away_s)
 
 
 def _voice_odds(earlier: Trace, later: Trace, away_s: float) -> float:

@@ -29,6 +29,8 @@ class Trace:
     """It continues an earlier trace of the same track."""
     after_track: int | None = None
     """For a voice: the track that was talking until it began, with no pause, and whose face was lost."""
+    missing: bool = False
+    """For a track: it was last lost well inside the picture."""
     founding: bool = False
     """Its profile began with it."""
     face: Prints = NO_PRINTS
@@ -43,6 +45,8 @@ class Trace:
     """The log-odds of its link against all others."""
     sure: bool = True
     """Whether the link is firm enough to carry a name."""
+    shown: bool = False
+    """Whether its track has been published under an id."""
     counted: bool = False
     """Whether its prints are part of its profile's."""
 

@@ -134,7 +134,7 @@ class FaceIdentifier:
         if doubted := doubted and bool(trace.face or trace.voice):
             trace, state.best_view = registry.split(trace, t_s), 0.0
         state.tracked, trace.end_s, trace.last_deg = tracked, t_s, tracked.room_bearing_deg
-        trace.clothes = tracked.clothes
+        trace.clothes, trace.missing = tracked.clothes, tracked.missing
         entering = not trace.face and t_s - state.first_s < ENTERING_S and t_s - state.compared_s >= 1
         if entering:
             state.compared_s = t_s

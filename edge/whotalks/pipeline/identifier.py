@@ -127,7 +127,8 @@ class Identifier:
             self._presence.replace(was, identity)
             events.append(Event(t_s, "person_identified", track, identity.person, identity.name, was=was))
         for track, trace in self._registry.tracks.items():
-            trace.profile.published |= track == speaking_track or not self.held_back(track, told=False)
+            trace.shown = track == speaking_track or not self.held_back(track, told=False)
+            trace.profile.published |= trace.shown
         return events + self._presence.update(t_s, self._faces.in_view())
 
     def finish(self) -> None:

@@ -36,6 +36,12 @@ def shows(head: Box, size: tuple[int, int]) -> bool:
     return -margin <= x < size[0] + margin and -margin <= y < size[1] + margin
 
 
+def clear_of_edges(head: Box, size: tuple[int, int]) -> bool:
+    """Whether a head is too far inside the picture to have left it by a step aside or by bending down."""
+    (x, y), margin = head.centre, 2 * head.width
+    return margin < x < size[0] - margin and 0 < y < size[1] - margin
+
+
 def _is_grey(pixels: Pixels) -> bool:
     red, green, blue, _ = cv2.mean(pixels)
     if abs(red - blue) > GREY_LEVELS or not green:

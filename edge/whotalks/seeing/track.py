@@ -9,7 +9,7 @@ from whotalks.base.signals import Box, Frame
 from whotalks.base.viewpoint import FACE_WIDTH_M, Viewpoint
 from whotalks.seeing.anatomy import FACE_WIDTH_HEADS, bust, upper_body
 from whotalks.seeing.appearance import Appearance
-from whotalks.seeing.crop import halved, shows
+from whotalks.seeing.crop import clear_of_edges, halved, shows
 from whotalks.seeing.eyes import Eyes
 from whotalks.seeing.kalman import Kalman
 from whotalks.seeing.lip_flow import LipFlow, LipStep
@@ -71,6 +71,8 @@ class Tracked:
     """From the line to the camera, positive when the nose points up. None without a mesh."""
     gaze_deg: float | None = None
     """Where the eyes point, measured like `yaw_deg`. Only a talker's are read."""
+    missing: bool = False
+    """Lost or hidden well inside the picture, and so probably still in it."""
 
     @property
     def body(self) -> Box:
@@ -247,6 +249,7 @@ class Track:
             yaw_deg=posed.yaw_deg if posed else None,
             pitch_deg=posed.pitch_deg if posed else None,
             gaze_deg=self.gaze_deg if posed else None,
+            missing=not self.visible and clear_of_edges(head, viewpoint.lens.size),
         )
 
 
