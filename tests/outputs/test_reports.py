@@ -114,7 +114,7 @@ def test_the_timeline_puts_a_turn_at_its_time_and_a_face_beside_it():
     x, y = map(round, seen.head.centre)
     frame.pixels[y - 20 : y + 20, x - 20 : x + 20] = 30, 60, 200
     minutes.frame(frame)
-    for message in People(0, (seen,)), turn(5, 7.5, seen.person, "Ana"):
+    for message in People(0, (seen,)), People(1, (seen,)), turn(5, 7.5, seen.person, "Ana"):
         minutes.take(message)
     pixels = decoded(timeline_png(minutes.participants(), 10))
     columns = np.flatnonzero((pixels == SPEAKING).all(axis=2).any(axis=0))
@@ -122,6 +122,34 @@ def test_the_timeline_puts_a_turn_at_its_time_and_a_face_beside_it():
         [5, 7.5], abs=0.03
     )
     assert pixels[MARGIN_PX + ROW_PX // 2, NAMES_PX - 8 - PORTRAIT_PX // 2].tolist() == [30, 60, 200]
+
+
+@pytest.mark.parametrize("then", [{"face_visible": False}, {"person": "another"}])
+def test_a_portrait_is_not_cut_from_a_frame_that_the_face_has_just_left(then):
+    minutes, face, wall = Minutes(portraits=True), grey_frame(0), grey_frame(2)
+    face.pixels[:] = 200
+    silent = replace(a_view().people[0], speaking=False)
+    talking = replace(silent, speaking=True)
+    for t_s, frame, seen in (
+        (0, face, silent),
+        (1, face, silent),
+        (2, wall, talking),
+        (2.1, wall, talking),
+        (2.2, wall, replace(talking, **then)),
+        (3, wall, silent),
+    ):
+        minutes.frame(frame)
+        minutes.take(People(t_s, (seen,)))
+    minutes.take(turn(2, 3, silent.person))
+    assert (minutes.participants()[0].portrait == 200).all()
+
+
+@pytest.mark.parametrize(
+    ("start_t", "end_t", "listed"), [(4.6, 5, False), (6, 6.5, False), (3, 5, True), (9, 9.3, True)]
+)
+def test_a_scrap_at_somebodys_turn_makes_no_row_of_its_own(start_t, end_t, listed):
+    found = participants(turn(5, 7.5, "g1"), turn(start_t, end_t, None))
+    assert {who.label for who in found} == {"Guest 1", *["Unknown"] * listed}
 
 
 @pytest.mark.parametrize("people", [0, 500])

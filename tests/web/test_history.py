@@ -48,6 +48,15 @@ def test_a_turn_that_hindsight_takes_back_leaves_no_row_behind():
     assert after(TurnHistory(), started(1, 1.0, None, None), taken_back) == []
 
 
+def test_a_scrap_at_somebodys_turn_has_no_row_and_is_forgotten_with_them():
+    history = TurnHistory()
+    history.set_enrolled(enrolled("ana"))
+    turns = [*turn(1, 1, 1.4, None, None), *turn(2, 1.4, 4, 1, "ana"), *turn(3, 6, 6.4, None, None)]
+    assert after(history, *turns) == [("ana", 1.4, 4), (None, 6, 6.4)]
+    history.set_enrolled(enrolled())
+    assert after(history) == [(None, 6, 6.4)]
+
+
 def test_a_guest_who_is_recognised_leaves_no_row_behind():
     turns = [*turn(1, 1, 2, 1, "guest"), *turn(2, 3, 4, 2, "other")]
     recognised = Event(5.0, "person_identified", 1, "ana", "Ana", was="guest")

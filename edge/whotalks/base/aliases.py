@@ -1,9 +1,30 @@
-"""What every output must do alike about guests: follow a change of mind, and number them."""
+"""What every output must do alike about guests: follow a change of mind, number them, and invent none."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
+from typing import Protocol
 
 from whotalks.base.messages import Event
+
+SCRAP_S, TOUCHING_S = 1.0, 0.25
+"""Speech of nobody known that is shorter than the first, and within the second of somebody's turn."""
+
+
+class Spoken(Protocol):
+    @property
+    def start_t(self) -> float: ...
+    @property
+    def end_t(self) -> float: ...
+    @property
+    def person(self) -> str | None: ...
+
+
+def is_scrap(turn: Spoken, turns: Sequence[Spoken]) -> bool:
+    """Such speech is mostly the edge of that turn, or its echo, and is no sign of another person."""
+    if turn.person or turn.end_t - turn.start_t >= SCRAP_S:
+        return False
+    from_t, to_t = turn.start_t - TOUCHING_S, turn.end_t + TOUCHING_S
+    return any(each.person and each.start_t < to_t and each.end_t > from_t for each in turns)
 
 
 class Aliases:

@@ -5,15 +5,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from whotalks.base.aliases import Aliases, guest_labels
+from whotalks.base.aliases import Aliases, guest_labels, is_scrap
 from whotalks.base.arrays import Pixels
-from whotalks.base.messages import Event, Message, People, Utterance
+from whotalks.base.messages import Event, Message, People, Seen, Utterance
 from whotalks.base.signals import Frame
 from whotalks.base.sink import Sink
 
 PORTRAIT_PX, PORTRAIT_HEADS = 56, 1.5
 BETTER = 1.15
 MOST_PORTRAITS = 1000
+CONFIRMING_S = 0.5
+"""A head's place is older than the frame that is cut, so the face must go on showing for this long."""
+NEIGHBOURS = 32
+"""How many turns away one that touches a scrap is looked for."""
 
 
 @dataclass(eq=False)
@@ -52,6 +56,8 @@ class Minutes(Sink):
         self._names: dict[str | None, str] = {}
         self._wants_portraits = portraits
         self._portraits: dict[str, tuple[float, Pixels]] = {}
+        self._unconfirmed: dict[str, tuple[float, float, Pixels]] = {}
+        """By person: when a better portrait was cut, its quality and its pixels."""
         self._frame: Frame | None = None
 
     def take(self, message: Message) -> None:
@@ -79,7 +85,10 @@ class Minutes(Sink):
         found: dict[str | None, Participant] = {}
         guests = guest_labels(self._names.values())
         # Utterances arrive in the order of their ends.
-        for turn in sorted(self._turns, key=lambda turn: turn.start_t):
+        turns = sorted(self._turns, key=lambda turn: turn.start_t)
+        for index, turn in enumerate(turns):
+            if is_scrap(turn, turns[max(index - NEIGHBOURS, 0) : index + NEIGHBOURS]):
+                continue
             person = self._aliases.now(turn.person)
             if person not in found:
                 name = self._names.get(person)
@@ -91,20 +100,27 @@ class Minutes(Sink):
         return list(found.values())
 
     def _keep_portraits(self, people: People, frame: Frame) -> None:
-        for seen in people.people:
-            # While they talk, it is surest that this face is the one whose turns these are.
-            quality = (
-                seen.head.width * math.cos(math.radians(min(seen.facing_deg or 0, 80))) * (1 + seen.speaking)
-            )
-            best = self._portraits.get(seen.person, (0.0,))[0]
-            if (
-                seen.face_visible
-                and quality > BETTER * best
-                and (seen.speaking or len(self._portraits) < MOST_PORTRAITS)
-            ):
-                (x, y), scale = seen.head.centre, 2 * PORTRAIT_PX / (PORTRAIT_HEADS * seen.head.width)
-                to_crop = np.array(
-                    [[scale, 0, PORTRAIT_PX - scale * x], [0, scale, 1.1 * PORTRAIT_PX - scale * y]]
-                )
-                large = frame.rgb(to_crop, (2 * PORTRAIT_PX,) * 2).reshape(PORTRAIT_PX, 2, PORTRAIT_PX, 2, 3)
-                self._portraits[seen.person] = quality, large.mean(axis=(1, 3)).astype(np.uint8)
+        waiting, self._unconfirmed = self._unconfirmed, {}
+        for seen in (each for each in people.people if each.face_visible):
+            if cut := waiting.get(seen.person):
+                if people.t - cut[0] < CONFIRMING_S:
+                    self._unconfirmed[seen.person] = cut
+                    continue
+                self._portraits[seen.person] = cut[1:]
+            quality, best = _quality(seen), self._portraits.get(seen.person, (0.0,))[0]
+            if quality > BETTER * best and (seen.speaking or len(self._portraits) < MOST_PORTRAITS):
+                self._unconfirmed[seen.person] = people.t, quality, _portrait(frame, seen)
+
+
+def _quality(seen: Seen) -> float:
+    """While they talk, it is surest that this face is the one whose turns these are."""
+    turned_deg = 80 if seen.facing_deg is None else min(seen.facing_deg, 80)  # None for half a face.
+    return seen.head.width * math.cos(math.radians(turned_deg)) * (1 + seen.speaking)
+
+
+def _portrait(frame: Frame, seen: Seen) -> Pixels:
+    (x, y), scale = seen.head.centre, 2 * PORTRAIT_PX / (PORTRAIT_HEADS * seen.head.width)
+    to_crop = np.array([[scale, 0, PORTRAIT_PX - scale * x], [0, scale, 1.1 * PORTRAIT_PX - scale * y]])
+    large = frame.rgb(to_crop, (2 * PORTRAIT_PX,) * 2).reshape(PORTRAIT_PX, 2, PORTRAIT_PX, 2, 3)
+    small: Pixels = large.mean(axis=(1, 3)).astype(np.uint8)
+    return small

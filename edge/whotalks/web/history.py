@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from whotalks.base.aliases import Aliases, guest_labels
+from whotalks.base.aliases import Aliases, guest_labels, is_scrap
 from whotalks.base.messages import Event, Message, Speaker, Utterance
 from whotalks.people.person import Enrolled
 
@@ -36,7 +36,9 @@ class TurnHistory:
         """Utterances that were going on when their talker was forgotten."""
 
     def turns(self) -> list[tuple[int, Turn]]:
-        return sorted(self._turns.items(), key=lambda item: item[1].start_t)
+        turns = [*self._turns.values()]
+        listed = (item for item in self._turns.items() if not is_scrap(item[1], turns))
+        return sorted(listed, key=lambda item: item[1].start_t)
 
     def labels(self, people: Iterable[str | None], t_s: float) -> dict[str, str]:
         """What to call each of these. A guest gets the lowest free number, and keeps it."""
@@ -66,7 +68,13 @@ class TurnHistory:
         self._forgotten = (self._forgotten | before.keys()) - self._names.keys()
         theirs = {number for number, turn in self._turns.items() if turn.person in self._forgotten}
         self._erased = (self._erased | theirs) & self._open
-        self._turns = {number: turn for number, turn in self._turns.items() if number not in theirs}
+        # A scrap at one of their turns is probably theirs too, and would otherwise come to light.
+        erased = [self._turns.pop(number) for number in theirs]
+        self._turns = {
+            number: turn
+            for number, turn in self._turns.items()
+            if number in self._open or not is_scrap(turn, erased)
+        }
         names = {name.casefold() for name in self._names.values()}
         self._guests = {
             guest: (label, needed_s)
