@@ -100,11 +100,13 @@ def choose(trace: Trace, odds: dict[Profile, float]) -> Profile | None:
     needed = 0.0
     if own.holds_only(trace) and (own.published or own.person):  # Its own id would be given up.
         needed = SURE_LOG_ODDS if own.person else KEPT_LOG_ODDS
-    if best and odds[best] > needed:
-        return best
-    # A guest's track keeps the id that it has shown through a passing doubt, such as a change of light.
-    shown = trace.track and trace.shown and not own.person
-    return own if shown and odds.get(own, -math.inf) > -KEPT_LOG_ODDS else None
+    return best if best and odds[best] > needed else _kept(trace, odds)
+
+
+def _kept(trace: Trace, odds: dict[Profile, float]) -> Profile | None:
+    """A guest's track keeps the id that it has shown through a passing doubt, such as a change of light."""
+    own = trace.profile
+    return own if trace.shown and not own.person and odds.get(own, -math.inf) > -KEPT_LOG_ODDS else None
 
 
 def note_link(trace: Trace, chosen: Profile | None, odds: dict[Profile, float]) -> None:
