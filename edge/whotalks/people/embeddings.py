@@ -18,7 +18,7 @@ MIN_SAMPLES = RATE_HZ // 10
 def unit(prints: Floats) -> Floats:
     """Each row scaled to a length of one."""
     lengths = np.linalg.norm(prints, axis=-1, keepdims=True)
-    scaled: Floats = prints / np.maximum(lengths, 1e-9)
+    scaled: Floats = prints / np.where(lengths, lengths, 1)
     return scaled
 
 

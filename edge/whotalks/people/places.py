@@ -5,7 +5,7 @@ import math
 
 from whotalks.base.lens import wrap_deg
 from whotalks.people.profiles import START, Profile, Trace
-from whotalks.seeing.appearance import clothes_distance
+from whotalks.seeing.appearance import CLOTHES_STEP, clothes_distance
 
 SAME_PLACE_DEG = 15.0
 """Raising it takes more neighbours for one talker. Lowering it splits a voice whose bearing wavers."""
@@ -20,8 +20,8 @@ SEATED_ODDS, SEATED_S = 9.0, 1800.0
 """For a voice from where someone last was. Raising them gives their id to the next person in that seat."""
 TURN_FACTOR, TURN_PAUSE_S = 4.0, 1.0
 """For a voice that goes on after a shorter pause. Raising them loses quick answers, and mends split turns."""
-EVEN_CLOTHES, CLOTHES_STEP, MOST_CLOTHES_LOG_ODDS = 8.0, 2.0, 2.0
-"""The distance between clothes that says nothing, and what adds 1. One person's is mostly under 5."""
+EVEN_CLOTHES, MOST_CLOTHES_LOG_ODDS = 8.0, 2.0
+"""The distance between clothes that says nothing, and the most they say. One person's is mostly under 5."""
 
 
 def same_place(one_deg: float | None, other_deg: float | None) -> bool:

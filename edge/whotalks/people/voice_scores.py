@@ -15,11 +15,15 @@ SOUNDALIKE_SHARE = 0.15
 """How often an unlearned voice sounds like the best learned match. Raising it weakens the cue."""
 
 
+def unlearned_log_ratio(best_log_ratio: float) -> float:
+    """For someone whose voice has not been learned, given the best match among those that have."""
+    return float(np.logaddexp(math.log(1 - SOUNDALIKE_SHARE), math.log(SOUNDALIKE_SHARE) + best_log_ratio))
+
+
 def voice_scores(registry: Registry, voiceprint: Voiceprint, tracks: Mapping[int, Profile]) -> VoiceScores:
     here = [each for each in registry.profiles if each in tracks.values() or each.is_recent(voiceprint.end_s)]
     ratios = _log_ratios(here, registry.gallery.voices, voiceprint)
-    best = max(ratios.values(), default=0.0)
-    unlearned = float(np.logaddexp(math.log(1 - SOUNDALIKE_SHARE), math.log(SOUNDALIKE_SHARE) + best))
+    unlearned = unlearned_log_ratio(max(ratios.values(), default=0.0))
     by_track = {track: ratios.pop(profile.identity.person, unlearned) for track, profile in tracks.items()}
     # A voice from outside the picture is as often a new one as one of those who are absent.
     absent = np.logaddexp.reduce([*ratios.values()]) - math.log(len(ratios)) if ratios else 0.0

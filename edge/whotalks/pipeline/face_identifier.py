@@ -27,8 +27,8 @@ SOON_S, RECHECK_S = 0.2, 60.0
 saves work, and leaves a mistake for longer."""
 GUEST_CHECK_S = 4.0
 """A guest whom the tracker keeps doubting is checked no oftener. A name is checked at once."""
-AWAITED_S, ENTERING_S = 0.4, 6.0
-"""How long a new track is held back for its first faceprint, and how long its clothes are still compared."""
+AWAITED_S, ENTERING_S = 2 * SOON_S, 6.0
+"""A new track is held back for two tries at a faceprint. Its clothes are compared for longer."""
 DOUBTFUL_LOG_ODDS = -2.0
 """From here up, a track may well be someone else who is known."""
 

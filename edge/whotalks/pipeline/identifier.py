@@ -14,7 +14,6 @@ from whotalks.models.folder import Models
 from whotalks.people.embeddings import Faceprints, Voiceprints, unit
 from whotalks.people.person import NO_ROWS, Identity, Person
 from whotalks.people.presence import Presence
-from whotalks.people.prints import model
 from whotalks.people.profiles import Profile
 from whotalks.people.registry import Registry
 from whotalks.people.speech import Voice, Voiceprint, VoiceScores
@@ -26,8 +25,8 @@ from whotalks.seeing.vision_front_end import VisionResult
 
 HISTORY_S = 45.0
 """Live, who was who is kept for at least this long."""
-ENROLLING_CLARITY, ENROLLING_VOICE_S, ENROLLED_ROWS = 0.7, 2.0, 8
-"""What memory must hold of a guest's face and voice for each to be enrolled."""
+ENROLLING_VOICE_S, ENROLLED_ROWS = 2.0, 8
+"""What memory must hold of a guest's voice for it to be enrolled, and the most rows that their face gets."""
 
 
 class Identifier:
@@ -71,7 +70,8 @@ class Identifier:
     def guest(self, person_id: str) -> Person | None:
         """What memory holds of a guest, to enrol them on purpose."""
         profile = next((each for each in self._registry.profiles if each.identity.person == person_id), None)
-        if not profile or model("face").clarity(face := profile.face) < ENROLLING_CLARITY:
+        # On average the faceprints must hold more signal than noise.
+        if not profile or (face := profile.face).weight <= face.count:
             return None
         # As many rows as an enrolment has, so that it counts as much when it is added to one.
         faceprints, voice = np.tile(face.direction, (min(face.count, ENROLLED_ROWS), 1)), profile.voice

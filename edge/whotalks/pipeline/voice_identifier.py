@@ -27,8 +27,6 @@ from whotalks.people.voice_scores import voice_scores
 VOICEPRINT_MS_PER_S = 18.0
 SHORTEST_PIECE_S, PIECE_S = 0.5, 0.9
 """A turn's first print comes early to settle it, and its last takes what is left. Longer ones are better."""
-SETTLING_S = 0.4
-"""The fusion takes this long to settle on a new talker and bearing. Raising it loses shorter turns."""
 CLEAN_SHARE = 0.7
 """How much of a piece must be one talker alone for it to be learned. Raising it learns less, and purer."""
 KNOWN_S = 6.0
@@ -113,7 +111,8 @@ class VoiceIdentifier:
         if not (before := self._voice) or (audio.after_pause_s or 0) > RESTART_PAUSE_S:
             return True
         moved = voice.track is None and not same_place(before.room_bearing_deg, voice.room_bearing_deg)
-        return audio.t_s - self._since_s > SETTLING_S and (moved or voice.track != before.track)
+        # Until the first piece is due, the fusion is still settling on the talker and the bearing.
+        return audio.t_s - self._since_s > SHORTEST_PIECE_S and (moved or voice.track != before.track)
 
     def _extend_unseen(self, t_s: float, voice: Voice, after_track: int | None) -> None:
         bearing_deg = voice.room_bearing_deg

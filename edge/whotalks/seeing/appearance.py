@@ -21,6 +21,8 @@ COLOURS_EVERY_S = 1
 # How many readings the clothes are averaged over.
 # Raising it steadies them, and follows the light more slowly.
 CLOTHES_READINGS = 3
+# The distance between clothes that counts for 1 in log-odds. Raising it trusts place above clothes.
+CLOTHES_STEP = 3
 
 
 def colours(frame: Frame, head: Box) -> Floats:

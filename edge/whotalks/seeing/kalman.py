@@ -13,7 +13,8 @@ ACCELERATION_SD_HEADS_S = 2
 BOBBING_SD_HEADS = 0.3
 # How much the log of its size may change in a second. Raising it follows someone who nears, and jitters.
 GROWTH_SD = 0.15
-FIRST_SPEED_SD_HEADS_S = 2
+# The speed of a head that is new, or that the models miss. Raising it looks for them farther off.
+UNKNOWN_SPEED_SD_HEADS_S = 2
 
 
 class Kalman:
@@ -22,11 +23,16 @@ class Kalman:
         """Bearing and elevation in the room, and the head's width, in degrees."""
         self._velocity_deg_s = 0j
         self.variance = self._size_variance = sd_heads**2
-        self._covariance, self._speed_variance = 0.0, float(FIRST_SPEED_SD_HEADS_S**2)
+        self._covariance, self._speed_variance = 0.0, float(UNKNOWN_SPEED_SD_HEADS_S**2)
 
     @property
     def speed_heads_s(self) -> float:
         return abs(self._velocity_deg_s) / self.width_deg
+
+    @property
+    def moving(self) -> bool:
+        """Faster than bobbing explains."""
+        return self.speed_heads_s > 2 * BOBBING_SD_HEADS
 
     def predict(self, step_s: float, stopping_s: float) -> None:
         """The velocity dies away over `stopping_s`."""
@@ -43,7 +49,7 @@ class Kalman:
     def jump(self, direction: tuple[float, float]) -> None:
         """To where it was found again, which says nothing of its speed now."""
         self.direction, self._velocity_deg_s = direction, 0j
-        self._covariance, self._speed_variance = 0, FIRST_SPEED_SD_HEADS_S**2
+        self._covariance, self._speed_variance = 0, UNKNOWN_SPEED_SD_HEADS_S**2
 
     def update(self, direction: tuple[float, float], sd_heads: float) -> None:
         miss_deg = complex(wrap_deg(direction[0] - self.direction[0]), direction[1] - self.direction[1])

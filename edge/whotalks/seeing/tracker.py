@@ -9,10 +9,11 @@ from whotalks.base.lens import Lens
 from whotalks.base.signals import Box, Frame
 from whotalks.base.viewpoint import Viewpoint
 from whotalks.seeing.anatomy import arms_reach, holds, trunk, with_hair
-from whotalks.seeing.appearance import clothes_distance, colours
+from whotalks.seeing.appearance import CLOTHES_STEP, clothes_distance, colours
 from whotalks.seeing.assignment import assign
+from whotalks.seeing.kalman import UNKNOWN_SPEED_SD_HEADS_S
 from whotalks.seeing.liveness import DECIDED_S
-from whotalks.seeing.measurement import SAME_HEAD_OVERLAP, SILHOUETTE, SURE_FACE_SCORE, Measurement
+from whotalks.seeing.measurement import DETECTOR, SAME_HEAD_OVERLAP, SILHOUETTE, SURE_FACE_SCORE, Measurement
 from whotalks.seeing.track import LOST_AFTER_S, Stage, Track
 
 MOST_TRACKS = 32
@@ -32,17 +33,14 @@ SOUGHT_S = 6
 # Costs are negative log-likelihoods. A head that costs more than this is someone new. Raising it breaks
 # fewer tracks, and swaps more.
 NEWCOMER_COST = 6
-# How far two models disagree about one head's place or size. Raising it widens every gate.
-DISAGREEMENT_SD_HEADS = 0.25
-# How fast someone moves on whom the models miss.
+# How far the two roughest models disagree about one head's place or size.
+DISAGREEMENT_SD_HEADS = math.hypot(DETECTOR.sd_heads, SILHOUETTE.sd_heads)
+# For how long someone whom the models miss may walk on.
 # Raising it finds them farther off, and takes others for them.
-WANDERING_HEADS_S = 1.5
 LONGEST_WANDER_S = 4
 # Clothes this far apart say nothing; nearer ones speak for a pairing.
 # Raising it forgives light, and swaps more.
 SAME_CLOTHES = 12
-# What each further level between them costs. Raising it trusts clothes above place.
-COST_PER_LEVEL = 0.3
 
 
 class Tracker:
@@ -141,7 +139,7 @@ class Tracker:
         # A track that is plainly in its place needs no look at its clothes, but must get the same credit.
         distance = clothes_distance(track.appearance.clothes, clothes(found.head)) if contested else 0
         levels = SAME_CLOTHES if distance is None else min(distance, 3 * SAME_CLOTHES)
-        return cost + COST_PER_LEVEL * (levels - SAME_CLOTHES)
+        return cost + (levels - SAME_CLOTHES) / CLOTHES_STEP
 
     def _unseen_s(self, track: Track, found: Measurement) -> float:
         """How long a missing person has had to get there. Only what could start a track may be far off."""
@@ -191,7 +189,7 @@ def _misfit(track: Track, found: Measurement, wandering_s: float) -> float:
     """The negative log-likelihood of a head's place and size, from 0 for the best that can be."""
     head, source = track.head, found.source
     variance = DISAGREEMENT_SD_HEADS**2 + source.sd_heads**2 + min(track.kalman.variance, 1)
-    variance += (WANDERING_HEADS_S * wandering_s) ** 2
+    variance += (UNKNOWN_SPEED_SD_HEADS_S * wandering_s) ** 2
     size_variance = (DISAGREEMENT_SD_HEADS**2 + source.log_size_sd**2) * (1 + wandering_s)
     apart_heads = math.dist(found.head.centre, head.centre) / max(head.width, found.head.width)
     squares = apart_heads**2 / variance + math.log(found.head.width / head.width) ** 2 / size_variance

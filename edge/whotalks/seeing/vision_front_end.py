@@ -1,5 +1,6 @@
 """One frame: predict the tracks, measure those that are due, search for newcomers, and update the tracks."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -8,6 +9,7 @@ from whotalks.base.arrays import Floats
 from whotalks.base.signals import Frame
 from whotalks.base.viewpoint import Viewpoint
 from whotalks.models.folder import Models
+from whotalks.seeing.change_map import CUT_SHARE
 from whotalks.seeing.head_finder import HeadFinder
 from whotalks.seeing.lip_flow import LipStep
 from whotalks.seeing.measurement import SURE_FACE_SCORE, Measurement, distinct, same_head
@@ -17,7 +19,7 @@ from whotalks.seeing.orientation import Orientation
 from whotalks.seeing.reflections import Reflections
 from whotalks.seeing.search import Search
 from whotalks.seeing.template import HELD_LIKENESS, SURE_LIKENESS
-from whotalks.seeing.track import Stage, Track, Tracked
+from whotalks.seeing.track import LOST_AFTER_S, Stage, Track, Tracked
 from whotalks.seeing.tracker import Tracker
 
 # How often the models run on a head that its template holds well, and up to twice as long when the budget is
@@ -27,14 +29,8 @@ FACELESS_EVERY_S = 1
 PICTURE_EVERY_S = 30
 TALKER_EVERY_S = 1
 LIPS_EVERY_S = 2
-# A mesh that is wanted is tried for this long after the last.
-WANTED_EVERY_S = 0.3
 # A head that the models miss is tried again after this share of that time. Raising it finds it later.
 RETRY_SHARE = 0.3
-# Someone who moves faster needs more frames. Raising it saves CPU, and loses those who set off.
-LIVELY_HEADS_S = 0.6
-# A face this large against the picture changes all of it by moving, which is no cut.
-FILLING_SHARE = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +103,7 @@ class VisionFrontEnd:
         """Follow a track by its template, and run the models on it if they are due."""
         t_s, wanted = frame.t_s, request.everything or track.id in request.faces
         # A hand or a blur passes in a moment, and the lips are needed again at once.
-        read_now = wanted and (bool(track.mesh) or t_s - track.meshed_s < WANTED_EVERY_S)
+        read_now = wanted and (bool(track.mesh) or t_s - track.meshed_s < LOST_AFTER_S)
         if not self._tracker.is_hidden(track):
             track.follow(frame.gray())
         if not read_now and t_s - track.inspected_s < self._interval_s(track, t_s, request):
@@ -143,7 +139,7 @@ class VisionFrontEnd:
             held_s = MESHED_EVERY_S if track.mesh else FACELESS_EVERY_S * (track.stage != Stage.TENTATIVE)
         held_s = min(held_s, LIPS_EVERY_S) if track.id in request.lips else held_s
         held_s = min(held_s, TALKER_EVERY_S) if track.id == request.talker else held_s
-        held_s = WANTED_EVERY_S if track.id in request.faces else held_s * (1 + request.least_worth)
+        held_s = LOST_AFTER_S if track.id in request.faces else held_s * (1 + request.least_worth)
         trust = min((track.likeness - HELD_LIKENESS) / (SURE_LIKENESS - HELD_LIKENESS), 1)
         retry_s = 0 if track.missed_s is None else RETRY_SHARE * (t_s - track.missed_s)
         return max(held_s * max(trust, 0) ** 2, retry_s)
@@ -157,7 +153,8 @@ class VisionFrontEnd:
         changed = self._search.watch(
             frame, heads, voice_x_px, now=unlike, missing=self._tracker.someone_missing()
         )
-        filled = any(head.width > FILLING_SHARE * min(frame.size) for head in heads)
+        # A very near face changes as much of the picture by moving as a cut does.
+        filled = any(head.width * head.height > CUT_SHARE * math.prod(frame.size) for head in heads)
         return changed and not (request.turning or filled)
 
     def _find_newcomers(
@@ -239,4 +236,4 @@ def _read_gaze(frame: Frame, meshed: Sequence[Track], talker: int | None) -> Non
 
 def _is_lively(track: Track) -> bool:
     undecided = not (track.person or track.liveness.still)
-    return undecided or (track.stage != Stage.LOST and track.kalman.speed_heads_s > LIVELY_HEADS_S)
+    return undecided or (track.stage != Stage.LOST and track.kalman.moving)

@@ -1,11 +1,8 @@
 """Half a second of voice against each face, for the people whom the matcher has learned."""
 
-import math
 from collections import Counter, deque
 from collections.abc import Iterator
 from functools import partial
-
-import numpy as np
 
 from whotalks.base.arrays import Floats
 from whotalks.cues.cue import NO_WORK, Context, Cue, Work
@@ -16,6 +13,7 @@ from whotalks.cues.online_training import STEP_WORTH, OnlineTraining
 from whotalks.cues.posterior import Posterior, doubt
 from whotalks.hearing.voice_windows import VoiceCodes
 from whotalks.people.person import Enrolled
+from whotalks.people.voice_scores import unlearned_log_ratio
 
 CODES_PER_S = 5
 """While it is in doubt who talks. To learn from a settled turn, LEARNED_PER_S are enough."""
@@ -24,8 +22,6 @@ CODE_MS = 0.5
 LEAST_DOUBT = 0.3
 ENOUGH_EXAMPLES = 16
 """Of one person in one visit. More follows their voice's moods better, for CPU."""
-ALIKE_SHARE = 0.15
-"""How often someone whose voice has not been learned sounds like the best match that has."""
 
 
 class MatcherCue(Cue):
@@ -65,7 +61,7 @@ class MatcherCue(Cue):
         }
         if not known:
             return {}
-        unknown = float(np.logaddexp(math.log(1 - ALIKE_SHARE), math.log(ALIKE_SHARE) + max(known.values())))
+        unknown = unlearned_log_ratio(max(known.values()))
         return dict.fromkeys((UNSEEN, SECOND_UNSEEN, ZONE, *candidates.by_key), unknown) | known
 
     def learn(self, segment: LabelledSegment) -> None:
