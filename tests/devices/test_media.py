@@ -150,7 +150,8 @@ def test_cover_art_is_no_picture(make):
 @pytest.mark.parametrize(
     "encoding",
     ["", "-pix_fmt yuvj420p", "-pix_fmt yuv420p10le", "-pix_fmt yuv444p", "-c:v mjpeg", "-c:v png",
-     "-c:v ffv1 -vf scale=out_range=pc -color_range pc", "-c:v ffv1 -vf scale=95:63"],
+     "-c:v ffv1 -vf scale=out_range=pc -color_range pc", "-c:v ffv1 -vf scale=95:63",
+     "-c:v mjpeg -pix_fmt yuvj422p", "-pix_fmt yuv422p10le"],
 )  # fmt: skip
 def test_any_pixel_format_gives_the_same_colours(make, encoding):
     _, _, [frame] = play(make("a.mkv", f"{PICTURE} -frames:v 1 {encoding}"))

@@ -1,5 +1,7 @@
 """A decoder's picture as a frame: with square pixels, and in standard dynamic range."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, cast
@@ -12,6 +14,9 @@ from av.video.reformatter import ColorRange, ColorTrc, VideoReformatter
 from whotalks.base.arrays import Floats, Pixels
 from whotalks.base.frames import BgrFrame, YuvFrame
 
+PLANAR = re.compile("yuvj?42[02]p(?P<deep>10le)?")
+# The gain and the offset from full range to video range.
+LUMA_RANGE, CHROMA_RANGE = (219 / 255, 16), (224 / 255, 128 - 128 * 224 / 255)
 HLG, PQ = ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084
 WHITE_NITS = 203
 """Where HDR puts a sheet of white paper (ITU-R BT.2408)."""
@@ -44,19 +49,36 @@ class DecodedFrame:
     def _pixels(self) -> YuvFrame | BgrFrame:
         source = self.source
         hdr = source.color_trc in (HLG, PQ)
-        usual = source.format.name == "yuv420p" and source.color_range != ColorRange.JPEG and not hdr
-        if usual and (source.width, source.height) == self.size and source.planes[0].line_size > 0:
-            planes: list[Pixels] = [
-                np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
-                for plane in cast(Any, source.planes)
-            ]
-            return YuvFrame(self.t_s, *planes)
+        planar = PLANAR.fullmatch(source.format.name)
+        if (
+            planar
+            and not hdr
+            and (source.width, source.height) == self.size
+            and source.planes[0].line_size > 0
+        ):
+            return YuvFrame(self.t_s, *_planes(source, 10 if planar["deep"] else 8))
         bgr: Any = VideoReformatter().reformat(source, *self.size, "bgr24", threads=1).to_ndarray()
         if hdr:
             # swscale's own tone mapping takes seconds to set up. This one widens the colours after the
             # gamma and not before it, which is near enough for all but the most vivid ones.
             bgr = cv2.transform(cv2.LUT(bgr, _tone_curve(source.color_trc)), TO_BT709)
         return BgrFrame(self.t_s, bgr)
+
+
+def _planes(source: av.VideoFrame, bits: int) -> Iterator[Pixels]:
+    """As 4:2:0 of 8 bits in video range. That is several times quicker than a conversion to BGR."""
+    kind = np.dtype("u1" if bits == 8 else "<u2")
+    full_range = source.color_range == ColorRange.JPEG or source.format.name.startswith("yuvj")
+    for index, plane in enumerate(cast(Any, source.planes)):
+        pixels: Any = np.ndarray(
+            (plane.height, plane.width), kind, plane, strides=(plane.line_size, kind.itemsize)
+        )
+        if index:
+            pixels = pixels[:: 1 + (plane.height == source.height)]
+        gain, offset = (CHROMA_RANGE if index else LUMA_RANGE) if full_range else (1, 0)
+        if full_range or bits > 8:
+            pixels = cv2.convertScaleAbs(pixels, alpha=gain / 2 ** (bits - 8), beta=offset)
+        yield pixels
 
 
 @cache
