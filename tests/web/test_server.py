@@ -158,14 +158,14 @@ def test_a_taken_port_is_said_plainly(tmp_path):
 def test_viewers_share_one_picture_made_off_the_loop():
     threads, whole = [], grey_frame(0, (1921, 1081))
 
-    def rgb(*arguments):
+    def planes():
         threads.append(threading.current_thread())
-        return whole.rgb(*arguments)
+        return whole.planes()
 
     async def three_viewers():
         pictures = Pictures(10)
         return await asyncio.gather(
-            *(pictures.jpeg(SimpleNamespace(size=whole.size, rgb=rgb)) for _ in "abc")
+            *(pictures.jpeg(SimpleNamespace(size=whole.size, planes=planes)) for _ in "abc")
         )
 
     assert [jpeg[:2] for jpeg in asyncio.run(three_viewers())] == [b"\xff\xd8"] * 3

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from whotalks.base.arrays import Pixels
+from whotalks.base.scaling_kernel import bilinear
 from whotalks.base.signals import Box
 
 Planes = tuple[Pixels, Pixels, Pixels]
@@ -36,9 +37,6 @@ def _scaled(plane: Pixels, crop: Box, size: tuple[int, int]) -> Pixels:
         even = plane[: plane.shape[0] // 2 * 2, : plane.shape[1] // 2 * 2]
         plane = cast(Pixels, cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
         x, y, width, height = x / 2, y / 2, width / 2, height / 2
-    if whole:  # Several times quicker.
+    if whole:
         return plane if plane.shape == size[::-1] else cast(Pixels, cv2.resize(plane, size))
-    across, down = width / size[0], height / size[1]
-    to_source = np.array([[across, 0, x + (across - 1) / 2], [0, down, y + (down - 1) / 2]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cast(Pixels, cv2.warpAffine(plane, to_source, size, flags=flags, borderMode=cv2.BORDER_REPLICATE))
+    return bilinear(plane, Box(x, y, width, height), size)

@@ -53,7 +53,9 @@ class VideoFile(Sink):
         self._audio: av.AudioStream | None = None
         if self._next_sound:
             layout = "stereo" if self._next_sound.samples.shape[1] == 2 else "mono"
-            self._audio = self._file.add_stream("aac", rate=self._rate_hz, layout=layout)
+            self._audio = self._file.add_stream(
+                "aac", rate=self._rate_hz, layout=layout, options={"aac_coder": "fast"}
+            )
         self._samples = 0
         self._last_tick = -1
 

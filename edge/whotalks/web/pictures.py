@@ -4,10 +4,10 @@ import asyncio
 from typing import cast
 
 import cv2
-import numpy as np
 
 from whotalks.base.arrays import Pixels
-from whotalks.base.signals import Frame
+from whotalks.base.planes import packed, scaled
+from whotalks.base.signals import Box, Frame
 
 MAX_SIDE_PX = 960
 QUALITY = 72
@@ -32,8 +32,9 @@ class Pictures:
 
 def _encode(frame: Frame) -> bytes:
     scale = min(1.0, MAX_SIDE_PX / max(frame.size))
-    width, height = (max(1, round(side * scale)) for side in frame.size)
-    pixels = cv2.cvtColor(frame.rgb(scale * np.eye(2, 3), (width, height)), cv2.COLOR_RGB2BGR)
+    width, height = (2 * max(1, round(side * scale / 2)) for side in frame.size)
+    planes = scaled(frame.planes(), Box(0, 0, *(side // 2 * 2 for side in frame.size)), (width, height))
+    pixels = cv2.cvtColor(packed(planes), cv2.COLOR_YUV2BGR_I420)
     return to_jpeg(cast(Pixels, pixels), QUALITY)
 
 
