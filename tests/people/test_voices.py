@@ -103,6 +103,21 @@ def test_a_similar_voice_is_not_named_however_long_it_talks():
     assert Room([ANA]).says(voice(1, 0.55), 60).name is None
 
 
+def test_a_similar_voice_across_the_room_is_another_guest_and_the_same_voice_has_moved():
+    room = Room([])
+    first = room.says(voice(10), 7, 60)
+    assert room.says(voice(10, 0.7), 4, -60, pause_s=3) not in (first, None)
+    assert room.says(voice(10), 2, 60) == first == room.says(voice(10), 4, 150, pause_s=4)
+
+
+def test_a_doubtful_link_does_not_become_a_name_by_going_on_in_one_place():
+    room = Room([ANA])
+    assert room.says(voice(1), 7, 60).name == "Ana"
+    room.watch(3)
+    said = [room.says(voice(1, 0.6), 1.5, -60, pause_s=0.3) for _ in range(4)]
+    assert not any(each and each.name for each in said)
+
+
 def test_a_voice_that_fits_two_people_names_neither():
     assert Room([ANA, made_up("Twin", 1, sitting=1)]).says(voice(1), 5).name is None
 

@@ -68,7 +68,7 @@ def _log_priors(trace: Trace, profiles: Collection[Profile]) -> dict[Profile, fl
     recent = {each for each in profiles if each.is_recent(trace.start_s)}
     return {
         each: math.log(
-            expected_odds(trace, each) + 1 / max(len(recent if each in recent else profiles), USUAL_CAST)
+            expected_odds(trace, each, 1 / max(len(recent if each in recent else profiles), USUAL_CAST))
         )
         for each in profiles
     }
