@@ -57,6 +57,12 @@ def test_too_much_gain_is_not_mended_by_a_pause():
     assert changes((40 * conversation()).clip(-1, 1)).count(("ok", "ok")) <= 1
 
 
+def test_loud_and_even_speech_on_the_only_working_microphone_is_not_noise():
+    samples = conversation() * [1, 0]
+    samples[16000 * 5 : 16000 * 7, 0] = 0.2 * np.sin(np.arange(16000 * 2) / 2)
+    assert changes(samples) == [("ok", "silent")]
+
+
 def test_a_faint_pair_on_an_offset_is_sound():
     assert changes(sound_of(CLIP) / 40 - 0.06) == [("ok", "ok")]
 

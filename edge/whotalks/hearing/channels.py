@@ -83,7 +83,8 @@ class _Channel:
         """Steady, unlike the others, and far above their floor."""
         if not (self.unrelated and self.steady):
             return False
-        floors_dbfs = [each.floor_dbfs for each in channels if each.live and not each.deaf.present]
+        others = (each for each in channels if each is not self)
+        floors_dbfs = [each.floor_dbfs for each in others if each.live and not each.deaf.present]
         return self.level_dbfs > min(floors_dbfs, default=math.inf) + APART_DB and (
             self.level_dbfs > LOUD_DBFS or (any_excited and not self.excited)
         )
