@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import cast
 
 import cv2
@@ -26,9 +25,9 @@ def size_fault(width: int, height: int) -> str | None:
 
 
 def converted(pixels: Pixels, code: int) -> Pixels:
-    """`cv2.cvtColor` to gray or to three colours, on this thread alone."""
+    """`cv2.cvtColor` to three colours, on this thread alone."""
     height, width = pixels.shape[:2]
-    result = np.empty((height, width) if code == cv2.COLOR_BGR2GRAY else (height, width, 3), np.uint8)
+    result = np.empty((height, width, 3), np.uint8)
     rows = SERIAL_PIXELS // width
     for top in range(0, height, rows):
         cv2.cvtColor(pixels[top : top + rows], code, result[top : top + rows])
@@ -50,12 +49,8 @@ class BgrFrame:
     def size(self) -> tuple[int, int]:
         return self.pixels.shape[1], self.pixels.shape[0]
 
-    @cached_property
-    def _gray(self) -> Pixels:
-        return converted(self.pixels, cv2.COLOR_BGR2GRAY)
-
     def gray(self) -> Pixels:
-        return self._gray
+        return self.pixels[..., 1]  # Green is most of the brightness, and needs no conversion.
 
     def planes(self) -> tuple[Pixels, Pixels, Pixels]:
         height, width = (side // 2 * 2 for side in self.pixels.shape[:2])

@@ -60,7 +60,7 @@ class Frame(Protocol):
         """Width and height in pixels."""
 
     def gray(self) -> Pixels:
-        """The whole picture's brightness. Read-only, and free for a YUV source."""
+        """The whole picture's brightness. It is a read-only view with any strides, and costs nothing."""
 
     def planes(self) -> tuple[Pixels, Pixels, Pixels]:
         """The whole picture as Y, U and V, 4:2:0 in video range. Read-only, and free for a YUV source."""

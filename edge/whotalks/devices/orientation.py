@@ -1,7 +1,6 @@
 """Turns frames upright, without touching a pixel until one is asked for."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import cast
 
 import cv2
@@ -47,7 +46,8 @@ class _TurnedFrame:
         return (height, width) if self.turn.swap else (width, height)
 
     def gray(self) -> Pixels:
-        return self._gray
+        gray = self.source.gray().T if self.turn.swap else self.source.gray()
+        return gray[:: -1 if self.turn.reverse_y else 1, :: -1 if self.turn.reverse_x else 1]
 
     def planes(self) -> tuple[Pixels, Pixels, Pixels]:
         y, u, v = map(self._turned, self.source.planes())
@@ -66,10 +66,6 @@ class _TurnedFrame:
 
     def bgr(self) -> Pixels:
         return self._turned(self.source.bgr())
-
-    @cached_property
-    def _gray(self) -> Pixels:
-        return self._turned(self.source.gray())
 
     def _turned(self, pixels: Pixels) -> Pixels:
         turned = cv2.transpose(pixels) if self.turn.swap else pixels
