@@ -52,10 +52,12 @@ def test_a_sure_direction_is_only_checked_unless_it_is_contested_or_the_chosen_l
     assert wanted(models, 1.5, **sure, lips_hidden=True)[-1] == {1, 2, 3}
 
 
-def test_the_network_waits_for_a_doubt_that_lasts(lip_models):
+@pytest.mark.parametrize(("yaw_deg", "runs"), [(-70, True), (10, False)])
+def test_the_network_waits_for_a_doubt_that_lasts_about_a_turned_face(lip_models, yaw_deg, runs):
     cue, even = MouthCue(context(lip_models)), {1: 0.5, 2: 0.5, 3: 0.001}
-    frames = [cue.plan(Posterior(audio, seated(20, 0, -20), even, 1)).every_frame for audio in speech(0, 1)]
-    assert not any(frames[:10]) and frames[-1]
+    faces = seated(20, 0, -20, yaw_deg=yaw_deg)
+    frames = [cue.plan(Posterior(audio, faces, even, 1)).every_frame for audio in speech(0, 1)]
+    assert not any(frames[:10]) and frames[-1] == runs
 
 
 @pytest.mark.parametrize("fps", [10, 15, 24, 25, 30, 60])

@@ -23,7 +23,7 @@ PAIR_MM = [[0, 29], [0, -29]]
 SIZE = (1280, 720)
 
 
-def seated(*bearings_deg, fov_deg=66, first=1):
+def seated(*bearings_deg, fov_deg=66, first=1, yaw_deg=None):
     lens = Lens(SIZE, fov_deg)
     tracks = tuple(
         Tracked(
@@ -37,6 +37,7 @@ def seated(*bearings_deg, fov_deg=66, first=1):
             True,
             0.0,
             (0.0, 0.25),
+            yaw_deg=yaw_deg,
         )
         for number, bearing_deg in enumerate(bearings_deg, first)
     )

@@ -2,7 +2,7 @@
 
 # What a second of input may cost in the long run, and how much may be spent ahead, in milliseconds of one
 # desktop core. Raising them buys accuracy in crowds and with one microphone, for CPU.
-MS_PER_S, BURST_MS = 45.0, 900.0
+MS_PER_S, BURST_MS = 28, 500
 
 
 class Budget:

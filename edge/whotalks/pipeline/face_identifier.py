@@ -20,7 +20,7 @@ from whotalks.seeing.mesh import Mesh
 from whotalks.seeing.track import Tracked
 from whotalks.seeing.vision_front_end import VisionResult
 
-FACEPRINT_MS, MOST_AT_ONCE = 20.0, 3
+FACEPRINT_MS, MOST_AT_ONCE = 12, 3
 LEAST_WIDTH_PX, CLEAR_WIDTH_PX, MOST_YAW_DEG = 14, 60, 65
 SOON_S, RECHECK_S = 0.2, 60.0
 """The wait for a next faceprint doubles from the first, while there is doubt, up to the second. Raising them

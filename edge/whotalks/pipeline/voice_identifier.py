@@ -24,7 +24,7 @@ from whotalks.people.registry import ENOUGH_S, Registry
 from whotalks.people.speech import Voice, Voiceprint, VoiceScores
 from whotalks.people.voice_scores import voice_scores
 
-VOICEPRINT_MS_PER_S = 18.0
+VOICEPRINT_MS_PER_S = 10
 SHORTEST_PIECE_S, PIECE_S = 0.5, 0.9
 """A turn's first print comes early to settle it, and its last takes what is left. Longer ones are better."""
 CLEAN_SHARE = 0.7

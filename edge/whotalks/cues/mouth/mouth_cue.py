@@ -18,6 +18,8 @@ from whotalks.hearing.silero import BLOCK_S
 # The network costs as much for one face as the flow for fifty, so it runs only on a face of which there has
 # been this much doubt for this long. Raising either saves CPU, and loses talkers whose lips hardly show.
 LEAST_DOUBT, LASTING_DOUBT_S = 0.7, 0.5
+TURNED_DEG = 45
+"""From the front the flow tells as much, so the network only gets faces that are turned this far."""
 NETWORK_WORTH = 0.5
 """At most. The cues that know voices tell more for their cost, so the network gets what they leave."""
 LULL_S = 3
@@ -90,7 +92,11 @@ class MouthCue(Cue):
             return {}
         if not self._context.rationed:
             return dict.fromkeys(doubts, 1)
-        return {track: NETWORK_WORTH * each for track, each in self._doubts.items() if each > LEAST_DOUBT}
+        return {
+            track: NETWORK_WORTH * each
+            for track, each in self._doubts.items()
+            if each > LEAST_DOUBT and abs(posterior.candidates.by_key[track].yaw_deg or 0) > TURNED_DEG
+        }
 
     def _needed(self, posterior: Posterior) -> bool:
         """A frame costs the same however many mouths are read in it, so it is all or none."""

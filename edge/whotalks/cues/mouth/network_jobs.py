@@ -15,7 +15,7 @@ from whotalks.cues.mouth.mouth_crops import Chunk, MouthCrops
 from whotalks.cues.observation import Observation
 from whotalks.hearing.silero import BLOCK_S
 
-FACE_MS = 3.5
+FACE_MS = 4
 """The nominal cost of one face's chunk."""
 KEPT_S = 0.5
 """A face is followed this much longer than it is asked for. Longer costs CPU; shorter, restarts."""
