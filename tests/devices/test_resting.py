@@ -16,7 +16,7 @@ def source_of(items):
 
 
 def test_steady_noise_is_gathered_whole_and_a_rise_on_one_channel_goes_at_once():
-    samples, gatherer = np.random.default_rng(0).normal(0, 0.001, (13, 512, 2)), QuietGatherer()
+    samples, gatherer = np.random.default_rng(0).normal(0, 0.001, (13, 512, 2)).astype("f4"), QuietGatherer()
     samples[11, :, 1] *= 1.3
     sounds = enumerate((Sound(0.032 * number, block) for number, block in enumerate(samples, 1)))
     heard = [each for number, sound in sounds for each in gatherer.add(sound, resting=number < 12)]

@@ -18,8 +18,8 @@ SYLLABLE_GAIN, PHRASE_GAIN = 0.18, 0.08
 MEMORY_S = 90
 # How probable a lag must be to be acted on, and to be reported.
 LIKELY, SURE = 0.7, 0.97
-# The lag is weighed again after this many readings. More are cheaper and later.
-EVERY_READINGS = 4
+# The lag is weighed again after this many frames. More are cheaper and later.
+EVERY_FRAMES = 4
 
 _USUAL = np.exp(-((LAGS_S / USUAL_SD_S) ** 2) / 2)
 _PRIOR = (1 - UNUSUAL_SHARE) * _USUAL / _USUAL.sum() + UNUSUAL_SHARE / len(LAGS_S)
@@ -40,7 +40,7 @@ class PictureLag:
     def take(self, readings: Sequence[LipReading]) -> None:
         if readings:
             self._waiting += [each for each in readings if each.syllables is not None]
-            if len(self._waiting) >= EVERY_READINGS:
+            if len({each.end_s for each in self._waiting}) >= EVERY_FRAMES:
                 self._weigh()
 
     def _weigh(self) -> None:

@@ -10,6 +10,7 @@ from whotalks.base.signals import RATE_HZ, Sound, start_s
 from whotalks.devices.clock import InputClock
 from whotalks.devices.resampling import GAP_S
 from whotalks.devices.source import Reading, Source
+from whotalks.hearing.meter_kernel import slope_powers
 
 FRAME_EVERY_S, FRESH_S, MOST_STALE_FRAMES = 0.34, 0.12, 4
 GATHERED_S, RISE, LEVEL_SHARE = 0.15, 1.3, 0.1
@@ -43,7 +44,7 @@ class QuietGatherer:
 
     def __init__(self) -> None:
         self._blocks: list[Sound] = []
-        self._powers: Floats | None = None
+        self._powers: list[float] | None = None
 
     def add(self, sound: Sound, resting: bool) -> list[Sound]:
         """What is to be heard now."""
@@ -69,8 +70,9 @@ class QuietGatherer:
         return Sound(blocks[-1].t_s, np.concatenate([each.samples for each in blocks]))
 
     def _rises(self, samples: Floats) -> bool:
-        slopes = samples[1:] - samples[:-1]  # Without an offset, and with little hum.
-        powers = np.einsum("ij,ij->j", slopes, slopes)
-        usual = self._powers if self._powers is not None and len(self._powers) == len(powers) else powers
-        self._powers = usual + LEVEL_SHARE * (np.minimum(powers, RISE * usual + 1e-9) - usual)
-        return bool((powers > RISE * usual).any())
+        powers = slope_powers(samples.T)
+        pairs = list(zip(powers, self._powers or powers, strict=False))
+        self._powers = [
+            usual + LEVEL_SHARE * (min(now, RISE * usual + 1e-12) - usual) for now, usual in pairs
+        ]
+        return any(now > RISE * usual for now, usual in pairs)

@@ -96,12 +96,12 @@ def _dot(block: Float2, one: cython.Py_ssize_t, other: cython.Py_ssize_t) -> cyt
     return total
 
 
-def slope_powers(block: Float2) -> list[float]:
+def slope_powers(block: Samples2) -> list[float]:
     """Each row's mean squared step from sample to sample: a level in which rumble counts for little."""
     powers = []
     for row in range(block.shape[0]):
         total: cython.float = 0
         for at in range(1, block.shape[1]):
             total += (block[row, at] - block[row, at - 1]) * (block[row, at] - block[row, at - 1])
-        powers.append(total / (block.shape[1] - 1))
+        powers.append(total / max(block.shape[1] - 1, 1))
     return powers

@@ -10,7 +10,7 @@ from whotalks.config.schema import Config
 
 log = logging.getLogger(__name__)
 
-CHECK_EVERY_S = 0.4
+CHECK_EVERY_S = 1.0
 FOV = (
     "The camera's field of view is not known, so a usual one is assumed. "
     "For true bearings, set fov_deg under [camera]."

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,16 @@ class LipStep(NamedTuple):
     """Negative when it closes."""
 
 
+@lru_cache(maxsize=32)
+def _posed(roll_rad: float, yaw_rad: float) -> tuple[Floats, Floats]:
+    """The points and their vectors, as rows of x and y. A pose holds from one mesh to the next."""
+    turn, width = cmath.rect(1, roll_rad), max(math.cos(yaw_rad), 0)
+    points, opening = (width * each.real + 1j * each.imag for each in (_POINTS, _OPENING))
+    points = (points - INWARD * math.sin(yaw_rad)) * turn + complex(SIDE, SIDE) / 2
+    rows = np.array([points, opening * turn], np.complex64).view(np.float32).reshape(2, -1, 2)
+    return rows[0], rows[1]
+
+
 class LipFlow:
     def __init__(self) -> None:
         self._t_s, self._step_px = -math.inf, 0.0
@@ -43,13 +54,8 @@ class LipFlow:
             return None
         if going_on := t_s - since_s < LONGEST_STEP_S:
             patch = sample(gray, mouth_px.real, mouth_px.imag, self._step_px, SIDE, SIDE)
-            turn, width = cmath.rect(1, roll_rad), max(math.cos(yaw_rad), 0)
-            points, opening = (width * each.real + 1j * each.imag for each in (_POINTS, _OPENING))
-            points = ((points - INWARD * math.sin(yaw_rad)) * turn + complex(SIDE, SIDE) / 2).astype(
-                np.complex64
-            )
-            moved = flow(self._patch, patch, points.view(np.float32).reshape(-1, 2), *HALF_WINDOW)
-            opened = np.vdot(opening * turn, moved.view(np.complex64)).real
+            points, opening = _posed(roll_rad, yaw_rad)
+            opened = np.vdot(opening, flow(self._patch, patch, points, *HALF_WINDOW))
             step = LipStep(since_s, float(opened) / SAMPLES_PER_HEAD)
         if not going_on or abs(step_px - self._step_px) > RESCALED * step_px:
             patch, self._step_px = sample(gray, mouth_px.real, mouth_px.imag, step_px, SIDE, SIDE), step_px
