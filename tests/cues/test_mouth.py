@@ -52,12 +52,17 @@ def test_a_sure_direction_is_only_checked_unless_it_is_contested_or_the_chosen_l
     assert wanted(models, 1.5, **sure, lips_hidden=True)[-1] == {1, 2, 3}
 
 
-@pytest.mark.parametrize(("yaw_deg", "runs"), [(-70, True), (10, False)])
-def test_the_network_waits_for_a_doubt_that_lasts_about_a_turned_face(lip_models, yaw_deg, runs):
-    cue, even = MouthCue(context(lip_models)), {1: 0.5, 2: 0.5, 3: 0.001}
-    faces = seated(20, 0, -20, yaw_deg=yaw_deg)
-    frames = [cue.plan(Posterior(audio, faces, even, 1)).every_frame for audio in speech(0, 1)]
-    assert not any(frames[:10]) and frames[-1] == runs
+@pytest.mark.parametrize(
+    ("yaw_deg", "by_direction", "runs"), [(-70, {}, True), (10, {}, False), (-70, FIRST, False)]
+)
+def test_the_network_checks_a_turned_face_that_the_direction_leaves_open(
+    lip_models, yaw_deg, by_direction, runs
+):
+    cue, faces = MouthCue(context(lip_models)), seated(20, 0, -20, yaw_deg=yaw_deg)
+    posteriors = (
+        Posterior(audio, faces, FIRST, 1, by_direction=by_direction, contested=True) for audio in speech(0, 1)
+    )
+    assert {cue.plan(each).every_frame for each in posteriors} == {runs}
 
 
 @pytest.mark.parametrize("fps", [10, 15, 24, 25, 30, 60])

@@ -11,15 +11,11 @@ from whotalks.cues.evidence import Evidence, Kind
 from whotalks.cues.lip_readings import LIPS_LEAD_S
 from whotalks.cues.mouth.network_jobs import NetworkJobs
 from whotalks.cues.observation import Observation
-from whotalks.cues.posterior import Posterior, doubt
+from whotalks.cues.posterior import Posterior
 from whotalks.hearing.audio_front_end import AudioFeatures
-from whotalks.hearing.silero import BLOCK_S
 
-# The network costs as much for one face as the flow for fifty, so it runs only on a face of which there has
-# been this much doubt for this long. Raising either saves CPU, and loses talkers whose lips hardly show.
-LEAST_DOUBT, LASTING_DOUBT_S = 0.7, 0.5
 TURNED_DEG = 45
-"""From the front the flow tells as much, so the network only gets faces that are turned this far."""
+"""The network costs fifty times the flow, and tells more only of a face that is turned this far."""
 NETWORK_WORTH = 0.5
 """At most. The cues that know voices tell more for their cost, so the network gets what they leave."""
 LULL_S = 3
@@ -40,9 +36,6 @@ class MouthCue(Cue):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._network = NetworkJobs(context) if context.models.has("lips") else None
-        self._doubts: dict[int, float] = {}
-        """By track, the mean over the last LASTING_DOUBT_S of speech."""
-        self._t_s = 0.0
         self._audible_s, self._moved_s = 0.0, -math.inf
         self._check_s, self._checks, self._checked = -math.inf, 0, 0
 
@@ -73,30 +66,20 @@ class MouthCue(Cue):
 
     def plan(self, posterior: Posterior) -> Work:
         t_s = posterior.audio.t_s
-        step_s, self._t_s = min(t_s - self._t_s, BLOCK_S * 3) * posterior.audio.voiced, t_s
         self._audible_s = t_s if posterior.audio.audible or posterior.audio.speaking else self._audible_s
         faces = [track.id for track in posterior.candidates.tracks if track.in_view]
-        doubts = {track: doubt(posterior.talking.get(track, 0)) for track in faces}
         reading = self._checking(posterior) or self._needed(posterior)
-        worths = self._for_network(posterior, doubts, step_s)
-        watched = self._network is not None and self._network.plan(t_s, worths)
+        watched = self._network is not None and self._network.plan(t_s, self._for_network(posterior, faces))
         return Work(lips=frozenset(faces), every_frame=watched) if reading and faces else NO_WORK
 
-    def _for_network(self, posterior: Posterior, doubts: dict[int, float], step_s: float) -> dict[int, float]:
-        share, before = step_s / LASTING_DOUBT_S, self._doubts
-        self._doubts = {
-            track: before.get(track, 0) + share * (each * (not posterior.settled) - before.get(track, 0))
-            for track, each in doubts.items()
-        }
+    def _for_network(self, posterior: Posterior, faces: list[int]) -> dict[int, float]:
+        """In profile the flow takes chewing for talk and is sure of it, so its doubt is no guide."""
         if not posterior.audio.speaking or posterior.audio.by_lips:
             return {}
         if not self._context.rationed:
-            return dict.fromkeys(doubts, 1)
-        return {
-            track: NETWORK_WORTH * each
-            for track, each in self._doubts.items()
-            if each > LEAST_DOUBT and abs(posterior.candidates.by_key[track].yaw_deg or 0) > TURNED_DEG
-        }
+            return dict.fromkeys(faces, 1)
+        turned = (face for face in faces if abs(posterior.candidates.by_key[face].yaw_deg or 0) > TURNED_DEG)
+        return dict.fromkeys(turned, NETWORK_WORTH) if posterior.contested and not posterior.settled else {}
 
     def _needed(self, posterior: Posterior) -> bool:
         """A frame costs the same however many mouths are read in it, so it is all or none."""
