@@ -284,6 +284,18 @@ def test_health_tells_when_the_pushes_stop(session):
     wait_for(lambda: "microphone has had no push" in str(session.health()["problems"]), timeout_s=20)
 
 
+@pytest.mark.parametrize("kinds", [(), (whotalks.Target,)])
+def test_a_subscriber_who_comes_in_mid_turn_gets_a_target(session, kinds):
+    speakers, late, sound = [], [], sound_of(CLIP)
+    session.subscribe(speakers.append, whotalks.Speaker)
+    session.push_audio(sound[:32000], 16000, 0)
+    wait_for(lambda: any(each.speaking for each in speakers), timeout_s=20)
+    session.subscribe(late.append, *kinds)
+    session.push_audio(sound[32000 : round(FIRST.end_s * 16000)], 16000, 2)
+    session.close()
+    assert any(isinstance(each, whotalks.Target) and each.pan_deg for each in late)
+
+
 def test_whom_to_follow_is_checked_and_reaches_the_steering(session, caplog):
     with pytest.raises(ValueError, match="a name"):
         session.follow(3)

@@ -23,7 +23,7 @@ from whotalks.api.saved_geometry import SavedGeometry
 from whotalks.api.subscriber import Subscribers
 from whotalks.api.utterance_sound import UtteranceSound
 from whotalks.base.errors import UserError
-from whotalks.base.messages import Message
+from whotalks.base.messages import Event, Message, Target
 from whotalks.base.payloads import heading, plain
 from whotalks.base.signals import Frame, Sound
 from whotalks.config import places
@@ -76,6 +76,7 @@ class Session:
         pushed = config.microphones.model_copy(update={"device": "pushed"})
         self._geometry = SavedGeometry(self._store, config.model_copy(update={"microphones": pushed}))
         self._engine = engine = LiveEngine(config, models, InputClock(), self._geometry.map, pushed=True)
+        engine.steering = config.steering.camera_rides or config.steering.microphones_ride
         self._roster = LiveRoster(self._store, models, engine.pipeline)
         self._roster.follow(engine.steerer.set_enrolled)
         self._subscribers = Subscribers()
@@ -114,7 +115,7 @@ class Session:
         if not callable(callback) or asyncio.iscoroutinefunction(callback):
             raise TypeError("a subscriber must be a plain function; for asyncio, use Session.messages")
         with self._open:
-            return self._subscribers.call(callback, _checked(kinds))
+            return self._subscribers.call(callback, self._wanted(kinds))
 
     @overload
     def messages(self) -> AsyncIterator[Message]: ...
@@ -123,7 +124,7 @@ class Session:
     def messages(self, *kinds: type) -> AsyncIterator[Any]:
         """For `async for`: each message from now on, or each of these kinds, until the session closes."""
         with self._open:
-            return self._subscribers.iterate(_checked(kinds))
+            return self._subscribers.iterate(self._wanted(kinds))
 
     def push_audio(self, samples: ArrayLike, rate_hz: int, t_s: float) -> None:
         """Takes a block of sound, without waiting for it to be processed.
@@ -237,6 +238,13 @@ class Session:
         self._loop.close()
         self._subscribers.close()
 
+    def _wanted(self, kinds: tuple[type, ...]) -> tuple[type, ...]:
+        """Steering costs CPU, so it starts with the first subscription to targets or greetings."""
+        if not all(isinstance(kind, type) and issubclass(kind, Message) for kind in kinds):
+            raise TypeError("the kinds must be message classes, such as whotalks.Utterance")
+        self._engine.steering |= not kinds or Target in kinds or Event in kinds
+        return kinds
+
     def _ask(self, change: Callable[[], Coroutine[Any, Any, Kind]]) -> Kind:
         with self._open:
             outcome = asyncio.run_coroutine_threadsafe(change(), self._loop)
@@ -349,9 +357,3 @@ class _WhileOpen:
 
     def __exit__(self, *_: object) -> None:
         self._lock.release()
-
-
-def _checked(kinds: tuple[type, ...]) -> tuple[type, ...]:
-    if not all(isinstance(kind, type) and issubclass(kind, Message) for kind in kinds):
-        raise TypeError("the kinds must be message classes, such as whotalks.Utterance")
-    return kinds
