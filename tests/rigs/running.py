@@ -41,6 +41,8 @@ class Running:
         if camera:
             self._env |= {"OPENBLAS_NUM_THREADS": "1"}  # The fake loads NumPy before the command can set it.
             prelude += f"\nfrom rigs.picamera import install; install({str(camera.folder)!r})"
+        # Tests that run in a script's background would otherwise pass on that Ctrl-C is ignored.
+        prelude += "\nimport signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
         self.program = [sys.executable, "-c", f"{prelude}\nfrom whotalks.cli import main; main()"]
         self._words = words or ("run",)
 
