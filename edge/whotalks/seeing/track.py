@@ -14,7 +14,7 @@ from whotalks.seeing.eyes import Eyes
 from whotalks.seeing.kalman import Kalman
 from whotalks.seeing.lip_flow import LipFlow, LipStep
 from whotalks.seeing.liveness import Liveness
-from whotalks.seeing.measurement import SURE_FACE_SCORE, Face, Measurement
+from whotalks.seeing.measurement import Face, Measurement
 from whotalks.seeing.template import HELD_LIKENESS
 
 # How many clear measurements confirm a head with no mesh. Raising it finds backs later, and fewer things.
@@ -109,8 +109,6 @@ class Track:
         """How well the template matched in this frame, if it was tried."""
         self.mesh = first.mesh
         """The latest, or None if the models have since failed to make one."""
-        self.borne_out = False
-        """Whether the detector was sure of the face at the last measurement."""
         self.inspected_s = self.measured_s = self.clear_s = self.placed_s = frame.t_s
         """When the models last ran on it; found it; found it clearly; and when they or the template did."""
         self.missed_s: float | None = None
@@ -172,7 +170,6 @@ class Track:
             self.clear_s, self._hits = self._t_s, self._hits + (CONFIRMING_HITS if found.mesh else 1)
         frontal = all(each and _facing_deg(each) < FRONTAL_DEG for each in (self._face, found.face))
         meshed, self.mesh = bool(self.mesh or found.mesh), found.mesh
-        self.borne_out = found.detector_score > SURE_FACE_SCORE
         self._take_face(found)
         change = self.appearance.renew(frame, self.head, self.likeness, alone and found.clear)
         return meshed and change > LEAST_CHANGE * (1 if frontal else 2)

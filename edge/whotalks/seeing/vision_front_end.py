@@ -116,12 +116,9 @@ class VisionFrontEnd:
         )
 
     def _remesh(self, track: Track, frame: Frame, wanted: bool) -> list[Measurement]:
-        """From a wrong box a mesh settles on a wrong fit, and stays. So in doubt the detector is first.
-
-        A box that the detector has just borne out needs less likeness to be trusted.
-        """
+        """From a wrong box a mesh settles on a wrong fit, and stays. So in doubt the detector is first."""
         in_place = partial(self._finder.mesh, frame, track.head, track.roll_rad)
-        if track.likeness > (HELD_LIKENESS if track.borne_out else SURE_LIKENESS):
+        if track.likeness > SURE_LIKENESS:
             return [meshed] if (meshed := in_place()) else self._inspect(track, frame, wanted)
         found = self._inspect(track, frame, wanted)
         seen = any(each.face and each.head.overlap(track.head) for each in found)
