@@ -147,6 +147,14 @@ def test_another_face_in_the_same_place_is_doubted_at_once(models):
     assert [result.t_s for result in found if result.doubted] == pytest.approx([2.1])
 
 
+def test_so_is_one_that_follows_a_moment_with_no_face(models):
+    def frame(t_s):
+        return picture(t_s) if 2 < t_s < 2.1 else picture(t_s, (0 if t_s < 2 else 2, 600, 1))
+
+    found = results(models, map(frame, times(2.4)))
+    assert found[-1].tracks[0].face_visible and any(result.doubted for result in found)
+
+
 def test_a_poster_is_nobody_and_a_jump_in_brightness_changes_nothing(models):
     rng = np.random.default_rng(0)
     grains = rng.normal(0, 6, (5, SIZE[1], SIZE[0], 1)).astype(np.float32)

@@ -127,9 +127,11 @@ class VisionFrontEnd:
 
     def _inspect(self, track: Track, frame: Frame, wanted: bool) -> list[Measurement]:
         meshing = wanted or bool(track.mesh) or frame.t_s - track.mesh_tried_s > FACELESS_EVERY_S
+        found = self._finder.inspect(frame, track.head, track.roll_rad, meshing)
         if meshing:
-            track.mesh_tried_s = frame.t_s
-        return self._finder.inspect(frame, track.head, track.roll_rad, meshing)
+            # With no face there was nothing to try it on, and the face that comes back may be another's.
+            track.mesh_tried_s = frame.t_s if any(each.face for each in found) else -math.inf
+        return found
 
     def _interval_s(self, track: Track, t_s: float, request: VisionRequest) -> float:
         """How long the models may leave a track alone."""
