@@ -32,10 +32,8 @@ WALKING_S = 4
 # How long a face is still reported once the models no longer find it.
 # Raising it bridges hands, and goes stale.
 FACE_KEPT_S = 1.5
-# The change of appearance that suggests another person; twice that for a head turned beyond FRONTAL_DEG.
-# Raising them misses swaps, and saves faceprints.
+# The change of appearance that suggests another person. Raising it misses swaps, and saves faceprints.
 LEAST_CHANGE = 1.5
-FRONTAL_DEG = 25
 # The detector's yaw of a smaller head means nothing.
 SMALLEST_TURN_PX = 32
 MOST_DRIFT_DEG = 6
@@ -168,11 +166,10 @@ class Track:
         self.measured_s, self.placed_s, self.missed_s = self._t_s, self._t_s, None
         if found.clear:
             self.clear_s, self._hits = self._t_s, self._hits + (CONFIRMING_HITS if found.mesh else 1)
-        frontal = all(each and _facing_deg(each) < FRONTAL_DEG for each in (self._face, found.face))
         meshed, self.mesh = bool(self.mesh or found.mesh), found.mesh
         self._take_face(found)
         change = self.appearance.renew(frame, self.head, self.likeness, alone and found.clear)
-        return meshed and change > LEAST_CHANGE * (1 if frontal else 2)
+        return meshed and change > LEAST_CHANGE
 
     def read_lips(self, gray: Pixels) -> LipStep | None:
         """None for the first of a run of frames, and while the mouth's place is not known."""
