@@ -109,6 +109,7 @@ def test_the_demo_ends_with_a_row_for_each_talker_also_after_naming_and_forgetti
     [
         ("real/talk_025.mkv", 1),
         ("crosstalk/news_three_way_split.mkv", 3),
+        ("data/conversations/visualvoice_interview.mp4", 2),
         ("data/conversations/avdiar_gt_overlay.mp4", 2),
     ],
 )
