@@ -60,6 +60,9 @@ trial-evaluate: .venv/installed-dev
 	$(TRIAL)/evaluate_scenes.py
 	$(TRIAL)/evaluate_conversations.py
 
+trial-spread: .venv/installed-dev
+	$(TRIAL)/spread.py
+
 LATENCY := $(TRIAL)/live_latency.py ../shared/scenes/table.mkv ../shared/scenes/table.toml --microphone
 
 trial-live: .venv/installed-dev
