@@ -113,8 +113,8 @@ class LipReader:
 
 
 def _legibility(track: Tracked) -> float:
-    """From 1 for a near face to 0 for one that is too small or too far turned to read."""
-    return min(max((track.head.width - 10) / 35, 0), 1) * min((120 - abs(track.yaw_deg or 0)) / 60, 1)
+    """From 1 for a near face to 0 for one that is too small to read. The flow reads a profile as well."""
+    return min(max((track.head.width - 10) / 35, 0), 1)
 
 
 def _speech_like(timed_steps: Sequence[tuple[float, float]]) -> float:

@@ -73,7 +73,7 @@ class MouthCue(Cue):
         return Work(lips=frozenset(faces), every_frame=watched) if reading and faces else NO_WORK
 
     def _for_network(self, posterior: Posterior, faces: list[int]) -> dict[int, float]:
-        """In profile the flow takes chewing for talk and is sure of it, so its doubt is no guide."""
+        """In profile the flow can be sure and wrong, so its doubt is no guide."""
         if not posterior.audio.speaking or posterior.audio.by_lips:
             return {}
         if not self._context.rationed:
