@@ -88,7 +88,7 @@ class LipReader:
         t_s, readings = result.t_s, []
         self._mouths = {track: mouth for track, mouth in self._mouths.items() if t_s - mouth.t_s < 5}
         for track in result.tracks:
-            if track.id not in result.lips or track.id in result.doubted:
+            if track.id not in result.lips:
                 continue
             before_s, step = result.lips[track.id]
             mouth = self._mouths.setdefault(track.id, _Mouth(before_s))
