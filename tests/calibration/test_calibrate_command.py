@@ -43,6 +43,7 @@ def test_the_demo_clip_agrees_with_its_own_rig(tmp_path, models):
     assert "microphones" not in tomllib.loads(done.stdout)
 
 
+@pytest.mark.usefixtures("lip_models")
 def test_a_recording_with_no_picture_is_refused(tmp_path, models):
     sound = tmp_path / "sound.wav"
     subprocess.run(["ffmpeg", "-v", "error", "-i", CLIP, "-t", "1", sound], check=True)

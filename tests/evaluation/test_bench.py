@@ -2,6 +2,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from rigs.demo_truth import CLIP, CONFIG
 
 
@@ -28,6 +30,7 @@ def test_every_stage_is_reported_beside_the_baseline(tmp_path, models):
     assert re.search(r"subscriber: median \d+ ms", done.stdout) and not (tmp_path / "state").exists()
 
 
+@pytest.mark.usefixtures("lip_models")
 def test_a_missing_file_gets_one_line(tmp_path):
     done = bench(tmp_path, tmp_path / "absent.mp4")
     assert done.returncode == 1 and len(done.stderr.splitlines()) == 1

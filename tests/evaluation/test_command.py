@@ -62,6 +62,7 @@ def test_the_demo_clip_is_evaluated_in_tables_and_plots(labels, models):
         (["gone.toml"], "gone.toml cannot be read"),
     ],
 )
+@pytest.mark.usefixtures("lip_models")
 def test_a_mistake_gets_one_line(labels, words, cause):
     done = evaluate(labels, *words)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)

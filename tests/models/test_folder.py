@@ -171,6 +171,7 @@ def test_a_corrupt_model_gets_one_clear_message(models, tmp_path, role, fault, c
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.usefixtures("lip_models")
 def test_loading_prints_nothing_and_leaves_stderr_working(models):
     program = (
         "from whotalks.models.folder import open_models; import os; models = open_models(); "

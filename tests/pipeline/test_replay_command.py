@@ -15,6 +15,7 @@ def replay(folder, *words):
     return subprocess.run(command, capture_output=True, text=True, cwd=folder)
 
 
+@pytest.mark.usefixtures("lip_models")
 def test_json_is_all_of_stdout_repeats_exactly_and_leaves_no_state(tmp_path, models):
     runs = [replay(tmp_path, CLIP, "--config", CONFIG, "--json") for _ in range(2)]
     first, second = ([json.loads(line) | {"time": None} for line in run.stdout.splitlines()] for run in runs)
@@ -71,6 +72,7 @@ def test_a_full_disk_is_an_error_in_words(tmp_path, models, mono, words):
     assert done.stderr.endswith("whotalks: the result cannot be written: No space left on device\n")
 
 
+@pytest.mark.usefixtures("lip_models")
 def test_an_all_zero_file_is_called_silent_and_nothing_else(tmp_path, models):
     subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "anullsrc=d=3", tmp_path / "zeros.wav"])
     [notice] = replay(tmp_path, "zeros.wav").stderr.splitlines()

@@ -49,6 +49,7 @@ def broker(tmp_path):
         yield mosquitto
 
 
+@pytest.mark.usefixtures("lip_models")
 def test_a_sound_rig_has_no_faults(tmp_path, broker, models):
     with VirtualMicrophone(16000) as microphone:
         microphone.play(room(2))

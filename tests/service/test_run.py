@@ -148,6 +148,7 @@ def test_a_recording_of_the_devices_replays(tmp_path):
         (("watch",), {}, "cannot be reached: Connection refused; `whotalks run` starts one"),
     ],
 )
+@pytest.mark.usefixtures("lip_models")
 def test_bad_input_gets_one_line(tmp_path, words, settings, message):
     ended = Running(tmp_path, settings | {"mqtt": {"port": free_port()}}).command(*words)
     assert ended.returncode == 1
