@@ -71,12 +71,12 @@ class Trials:
     def prints(self, fitted):
         weights = np.exp(self.features @ fitted["log_weight"])
         totals = np.add.reduceat(self.embeddings * weights[:, None], np.cumsum(self.counts) - self.counts)
-        return list(map(Prints, totals, np.bincount(self.sample_of, weights), self.counts))
+        return list(map(Prints, totals, np.bincount(self.sample_of, weights), self.counts.tolist()))
 
     def compared(self, fitted):
         """For each group, the cosines of its pairs and their clarities."""
         model, prints = Model(self.kind, fitted), self.prints(fitted)
-        vectors = np.array([model.vector(each) for each in prints])
+        vectors = np.array([each.direction for each in prints])
         clarities = np.array([model.clarity(each) for each in prints])
         cosines = {"to_enrolment": vectors @ self.enrolled.T, "in_room": vectors @ vectors.T}
         for key, (ones, others) in self.groups.items():

@@ -27,7 +27,7 @@ PIECES_S, ENROLLED_PIECES, ENROLLED_PIECE_S = (0.55, 0.9, 0.9), 3, 2.0
 # Nobody speaks at one pitch and pace all day, though the readers of these recordings do.
 MOOD_SD = 0.025
 COVERS = ("none", "none", "none", "small", "small", "mask", "mask", "edge", "patch")
-FRAMES_A_SITTING = 2
+FRAMES_A_SITTING = 4
 
 
 def speech_of(path, speech_model):
@@ -69,7 +69,7 @@ def covered(portrait, cover, rng):
     pixels, head = portrait.frame.pixels.copy(), portrait.mesh.head
     (x, y), side, colour = head.centre, head.width, rng.uniform(20, 250) * rng.uniform(0.75, 1, 3)
     if cover == "mask":
-        top, bulge = rng.uniform(-0.05, 0.15), rng.uniform(0, 0.12)
+        top, bulge = rng.uniform(-0.15, 0.1), rng.uniform(0, 0.12)
         outline = [
             (-0.43, top + bulge),
             (0, top),
@@ -104,7 +104,7 @@ def faces(folder, models, rng):
         with Recording(path) as recording:
             frames = (each for each in recording if not isinstance(each, Sound))
             showing = (
-                face for each in islice(frames, first, None, 15) for face in portraits.foreground(each)[:1]
+                face for each in islice(frames, first, None, 10) for face in portraits.foreground(each)[:1]
             )
             found.append(list(islice(showing, FRAMES_A_SITTING)))
     sittings = []

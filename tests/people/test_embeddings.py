@@ -10,7 +10,7 @@ from rigs.reference import session
 from rigs.scene import sound_of
 from whotalks.base.signals import RATE_HZ
 from whotalks.enrolment.portraits import Portraits
-from whotalks.people.embeddings import Faceprints, Voiceprints, _alignment, _filterbanks, unit
+from whotalks.people.embeddings import FACE_POINTS, Faceprints, Voiceprints, _alignment, _filterbanks, unit
 
 
 def test_sface_agrees_with_opencv(models):
@@ -21,6 +21,18 @@ def test_sface_agrees_with_opencv(models):
         aligned = face.frame.rgb(_alignment(face.mesh.five_points), (112, 112))
         published.setInput(aligned.transpose(2, 0, 1)[None].astype(np.float32, order="C"), "data")
         assert Faceprints(models).of(face.frame, face.mesh) @ unit(published.forward()[0]) > 0.995
+
+
+@pytest.mark.parametrize("squeeze", [1.0, 0.7])
+def test_the_eyes_land_where_sface_expects_them_also_when_a_mask_squeezes_the_mesh(squeeze):
+    eyes_y = FACE_POINTS[:2].imag.mean()
+    squeezed = FACE_POINTS.real + 1j * (
+        eyes_y + (FACE_POINTS.imag - eyes_y) * [1, 1, squeeze, squeeze, squeeze]
+    )
+    seen = squeezed * (0.6 + 0.2j) + (300 + 90j)
+    points = np.c_[seen.real, seen.imag]
+    aligned = np.c_[points, np.ones(5)] @ _alignment(points).T @ [1, 1j]
+    assert aligned[:2] == pytest.approx(FACE_POINTS[:2], abs=0.01)
 
 
 def test_campplus_agrees_with_onnxruntime_at_every_length(models):

@@ -160,6 +160,14 @@ def test_a_covered_face_is_named_together_with_its_voice_and_keeps_the_name(talk
     assert names(room.watch(70, doubted=[1])) == [name]
 
 
+def test_a_doubt_does_not_put_off_the_faceprint_of_a_face_that_is_nearly_named():
+    room = Room()
+    room.mesh["length"] = 11
+    assert names(room.watch(2, {1: face(1, 0.55)})) == [None]
+    room.mesh["length"] = 13
+    assert names(room.watch(1, {1: face(1)}, doubted=[1])) == ["Ana"]
+
+
 def test_a_hoarse_voice_does_not_cost_a_face_its_name():
     room = Room()
     room.watch(1, {1: face(1)})

@@ -49,11 +49,19 @@ class Faceprints:
 
 def _alignment(five_points: Floats) -> Floats:
     """The similarity that takes the points nearest to FACE_POINTS."""
-    points = five_points @ np.array([1, 1j])
+    points, targets = five_points @ np.array([1, 1j]), FACE_POINTS
+    # Under a mask the mesh squeezes the nose and mouth up toward the eyes, so only the eyes are trusted.
+    if _mouth_drop(points) < _mouth_drop(targets):
+        points, targets = points[:2], targets[:2]
     spread = points - points.mean()
-    turn = np.vdot(spread, FACE_POINTS) / np.vdot(spread, spread).real
-    shift = FACE_POINTS.mean() - turn * points.mean()
+    turn = np.vdot(spread, targets) / np.vdot(spread, spread).real
+    shift = targets.mean() - turn * points.mean()
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def _mouth_drop(points: Floats) -> float:
+    """How far the mouth is below the eyes, in distances between the eyes."""
+    return float(((points[3:].mean() - points[0]) / (points[1] - points[0])).imag)
 
 
 class Voiceprints:

@@ -57,6 +57,6 @@ class Gallery:
     def _matches(self, kind: Kind, prints: Prints) -> Floats:
         matches, (indices, rows) = np.zeros((2, len(self.people))), self._rows[kind]
         if prints and indices:
-            cosines, clarity = rows @ model(kind).vector(prints), model(kind).clarity(prints)
+            cosines, clarity = rows @ prints.direction, model(kind).clarity(prints)
             matches[:, indices] = model(kind).to_enrolment.log_ratios(cosines, clarity)
         return matches

@@ -63,6 +63,11 @@ class Prints:
         return self.total / self.weight
 
     @cached_property
+    def agreement(self) -> float:
+        """The length of the mean, which is 1 for unit embeddings that are all the same."""
+        return float(np.linalg.norm(self.mean))
+
+    @cached_property
     def direction(self) -> Floats:
         return unit(self.total)
 
@@ -116,8 +121,8 @@ class Likeness:
 class Model:
     """For faces, or for voices.
 
-    The noise of a voiceprint is the words, which average out. That of a faceprint is the light and the view,
-    which stay: so faces compare by the mean cosine of their prints, and time makes no lookalike more alike.
+    The noise of a voiceprint is the words, which average out. That of a faceprint is largely the light and
+    the view, which stay: so more faceprints make a face clearer only as far as they differ from each other.
     """
 
     def __init__(self, kind: Kind, fitted: dict[str, list[float]]) -> None:
@@ -131,13 +136,11 @@ class Model:
     def weight(self, features: tuple[float, ...]) -> float:
         return math.exp(sum(slope * each for slope, each in zip(self._slopes, features, strict=True)))
 
-    def vector(self, prints: Prints) -> Floats:
-        return prints.direction if self._is_voice else prints.mean
-
     def clarity(self, prints: Prints) -> float:
         """The cosine to expect with the noiseless embedding."""
-        weight = prints.weight if self._is_voice else prints.weight / max(prints.count, 1)
-        return math.sqrt(weight / (1 + weight))
+        if self._is_voice or not prints:
+            return math.sqrt(prints.weight / (1 + prints.weight))
+        return min(math.sqrt(prints.weight / (prints.count + prints.weight)) / prints.agreement, 1)
 
     def compare(self, prints: Prints, known: Prints, enrolled: Floats | None = None) -> Match:
         """With what is `known` from this room, and as far as that is unclear, with an enrolment."""
@@ -145,12 +148,13 @@ class Model:
             return NO_MATCH
         clarity, known_clarity, match = self.clarity(prints), self.clarity(known), NO_MATCH
         if known:
-            cosine = float(self.vector(prints) @ self.vector(known))
+            cosine = float(prints.direction @ known.direction)
             match = Match(*self.in_room.log_ratios(cosine, clarity * known_clarity))
         if enrolled is None:
             return match
-        others = self.to_enrolment.log_ratios(float(self.vector(prints) @ enrolled), clarity)
-        share = known_clarity**2
+        others = self.to_enrolment.log_ratios(float(prints.direction @ enrolled), clarity)
+        # A face that changes slowly would drag what is known along with it, but cannot drag an enrolment.
+        share = known_clarity**2 if self._is_voice or others[0] > 0 else 0
         return Match(*(share * here + (1 - share) * other for here, other in zip(match, others, strict=True)))
 
 

@@ -26,7 +26,7 @@ SOON_S, RECHECK_S = 0.2, 60.0
 """The wait for a next faceprint doubles from the first, while there is doubt, up to the second. Raising them
 saves work, and leaves a mistake for longer."""
 GUEST_CHECK_S = 4.0
-"""A guest whom the tracker keeps doubting is checked no oftener. A name is checked at once."""
+"""A guest whom the tracker keeps doubting is checked no oftener, unless they may well be someone known."""
 AWAITED_S, ENTERING_S = 2 * SOON_S, 6.0
 """A new track is held back for two tries at a faceprint. Its clothes are compared for longer."""
 DOUBTFUL_LOG_ODDS = -2.0
@@ -165,7 +165,8 @@ class FaceIdentifier:
         """From the last faceprint to one that is worth asking for a mesh."""
         trace = self._registry.tracks[track]
         if not trace.face:
-            return GUEST_CHECK_S if trace.unbroken and not trace.profile.person else SOON_S
+            plain_guest = trace.unbroken and not (trace.profile.person or self._doubtful(trace))
+            return GUEST_CHECK_S if plain_guest else SOON_S
         unsure = trace.margin < -DOUBTFUL_LOG_ODDS or not trace.counted
         count = trace.face.count if unsure else trace.profile.face.count
         return (
