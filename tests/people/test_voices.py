@@ -1,6 +1,7 @@
 """Who the voices are."""
 
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -129,6 +130,19 @@ def test_someone_who_sits_silent_in_view_is_not_the_voice_outside_it():
     room.watch(1, {})
     room.says(voice(1), 4, 70)
     assert outside.name is None and room.identifier.of_voice(5.0) == outside
+
+
+def test_nor_is_she_when_an_earlier_sight_of_her_was_never_joined_with_this_one():
+    room = Room()
+    registry = room.identifier._registry
+    assert room.watch(1, {1: face(1)})[0].name == "Ana"
+    earlier = registry.tracks[1].profile
+    room.watch(1, {})
+    nothing = mock.Mock(return_value={})
+    with mock.patch.multiple("whotalks.people.registry", link_log_odds=nothing, join_log_odds=nothing):
+        assert room.watch(1, {2: face(1)})[0].name == "Ana"
+    assert registry.tracks[2].profile is not earlier
+    assert room.says(voice(1), 4, 70, pause_s=0).name is None
 
 
 @pytest.mark.parametrize(("bearing_deg", "later_s", "name"), [(20, 2, "Ana"), (-70, 2, None)])

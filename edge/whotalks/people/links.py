@@ -29,7 +29,7 @@ def link_log_odds(trace: Trace, profiles: Collection[Profile], gallery: Gallery)
     own, excluded = trace.profile, {each.profile for each in trace.witnesses}
     silent = {each.person for each in excluded} - {None}
     if own.holds_only(trace):
-        excluded |= {own, *own.apart}
+        excluded |= {own, *filter(own.is_apart, profiles)}
     return {
         each: _linked(trace, each, prior, match(trace, each, gallery))
         for each, prior in _log_priors(trace, profiles).items()

@@ -15,7 +15,7 @@ def likeliest_name(profile: Profile, gallery: Gallery) -> Person | None:
         profile.name_log_odds = -math.inf
         return None
     best = gallery.people[max(odds, key=odds.__getitem__)]
-    rivals = [odds[person] for person in odds.keys() - {best.id} - _company(profile)]
+    rivals = [odds[person] for person in odds.keys() - {best.id} - profile.company]
     profile.name_log_odds = odds[best.id] - float(np.logaddexp.reduce([0.0, *sorted(rivals)]))
     needed = KEPT_LOG_ODDS if profile.person is best else SURE_LOG_ODDS
     return best if profile.name_log_odds >= needed else None
@@ -24,9 +24,4 @@ def likeliest_name(profile: Profile, gallery: Gallery) -> Person | None:
 def name_log_odds(profile: Profile, gallery: Gallery) -> dict[str, float]:
     if profile.guest_id in gallery.people:
         return {profile.guest_id: math.inf}  # The user has named this very guest.
-    return gallery.log_odds(profile.face, profile.voice, ruled_out=len(_company(profile)))
-
-
-def _company(profile: Profile) -> set[str]:
-    """The enrolled people whom it cannot be, since they were there beside it."""
-    return {each.person.id for each in profile.apart if each.person}
+    return gallery.log_odds(profile.face, profile.voice, ruled_out=len(profile.company))

@@ -76,6 +76,11 @@ class Profile:
         return Identity(self.person.id, self.person.name) if self.person else Identity(self.guest_id)
 
     @property
+    def company(self) -> set[str]:
+        """The enrolled people whom it cannot be, since they were there beside it."""
+        return {each.person.id for each in self.apart if each.person}
+
+    @property
     def last_s(self) -> float:
         return max((trace.end_s for trace in self.traces[-2:]), default=-math.inf)
 
@@ -101,6 +106,14 @@ class Profile:
     def last_seen(self, before: Trace) -> Trace | None:
         """The latest of its other traces that was in the picture, however much has been heard since."""
         return next((each for each in reversed(self.traces) if each.track and each is not before), None)
+
+    def is_apart(self, other: "Profile") -> bool:
+        """One enrolled person may have several profiles, and whoever is not one of them is none."""
+        return (
+            other in self.apart
+            or other.identity.person in self.company
+            or self.identity.person in other.company
+        )
 
     def set_apart(self, other: "Profile") -> None:
         if other is not self:

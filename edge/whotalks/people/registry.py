@@ -164,7 +164,11 @@ class Registry:
 
     def _joinable(self, profile: Profile) -> list[Profile]:
         holders = self.holders()
-        excluded = {profile, *profile.apart, *(holders if profile in holders else ())}
+        excluded = {
+            profile,
+            *filter(profile.is_apart, self.profiles),
+            *(holders if profile in holders else ()),
+        }
         return [
             each
             for each in self.profiles
