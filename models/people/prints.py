@@ -22,6 +22,7 @@ from whotalks.enrolment.speaking import Speech
 from whotalks.hearing.silero import SpeechModel
 from whotalks.models.folder import open_models
 from whotalks.people.embeddings import Faceprints, Voiceprints
+from whotalks.seeing.crop import HALVED_HEADS
 
 PIECES_S, ENROLLED_PIECES, ENROLLED_PIECE_S = (0.55, 0.9, 0.9), 3, 2.0
 # Nobody speaks at one pitch and pace all day, though the readers of these recordings do.
@@ -92,7 +93,9 @@ def spoilt(portrait, cover, portraits, rng):
         pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         head = Box(head.x * scale, head.y * scale, head.width * scale, head.height * scale)
     if cover == "edge":
-        pixels = pixels[:, : int(head.centre[0] + rng.uniform(-0.05, 0.25) * head.width)].copy()
+        pixels = pixels[
+            :, : int(head.centre[0] + rng.uniform(-HALVED_HEADS, HALVED_HEADS) * head.width)
+        ].copy()
     frame = BgrFrame(0.0, pixels)
     return frame, portraits.mesh.read(frame, head, far.mesh.roll_rad)
 

@@ -35,6 +35,15 @@ def test_the_eyes_land_where_sface_expects_them_also_when_a_mask_squeezes_the_me
     assert aligned[:2] == pytest.approx(FACE_POINTS[:2], abs=0.01)
 
 
+@pytest.mark.parametrize("eye", [0, 1])
+@pytest.mark.parametrize("widening", [0.8, 1.25])
+def test_half_a_face_is_aligned_alike_wherever_the_pictures_side_mirrors_it(eye, widening):
+    seen = FACE_POINTS[eye].real + (FACE_POINTS.real - FACE_POINTS[eye].real) * widening
+    alignment = _alignment(np.c_[seen, FACE_POINTS.imag], only_eye=eye)
+    assert alignment[:, :2] == pytest.approx(np.eye(2), abs=0.01)
+    assert alignment[:, 2] == pytest.approx([0, 0], abs=0.2)
+
+
 def test_campplus_agrees_with_onnxruntime_at_every_length(models):
     published, speech = session(models.path("voiceprint")), sound_of(CLIP)[:, 0]
     for seconds in (1.0, 0.51, 2.0, 3.5, 1.0):

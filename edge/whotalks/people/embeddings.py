@@ -5,6 +5,7 @@ import numpy as np
 from whotalks.base.arrays import Floats
 from whotalks.base.signals import RATE_HZ, Frame
 from whotalks.models.folder import Models
+from whotalks.seeing.crop import halved
 from whotalks.seeing.mesh import Mesh
 
 FACE_SIDE_PX = 112
@@ -36,7 +37,8 @@ class Faceprints:
 
     def unscaled(self, frame: Frame, mesh: Mesh) -> Floats:
         """SFace's own output, whose length says something of how clear the face was."""
-        alignment = _alignment(mesh.five_points)
+        inner_eye = int(mesh.head.centre[0] < frame.size[0] / 2)
+        alignment = _alignment(mesh.five_points, only_eye=inner_eye if halved(frame, mesh.head) else None)
         face = frame.rgb(alignment, (FACE_SIDE_PX, FACE_SIDE_PX))
         # What the picture's side cuts off a face is filled in from its other half.
         x = (np.arange(FACE_SIDE_PX) - alignment[0, 2]) * alignment[0, 0]
@@ -47,11 +49,14 @@ class Faceprints:
         return self._models.network("faceprint").run(face[None])[0].ravel().copy()
 
 
-def _alignment(five_points: Floats) -> Floats:
-    """The similarity that takes the points nearest to FACE_POINTS."""
+def _alignment(five_points: Floats, only_eye: int | None = None) -> Floats:
+    """The similarity that takes the points nearest to FACE_POINTS, as far as they can be trusted."""
     points, targets = five_points @ np.array([1, 1j]), FACE_POINTS
-    # Under a mask the mesh squeezes the nose and mouth up toward the eyes, so only the eyes are trusted.
-    if _mouth_drop(points) < _mouth_drop(targets):
+    if only_eye is not None:
+        # Half a face is meshed with its mirror image, so its height is right and its width is not.
+        points, targets = (each[only_eye] + np.array([0, _eyes_to_mouth(each)]) for each in (points, targets))
+    elif _mouth_drop(points) < _mouth_drop(targets):
+        # Under a mask the mesh squeezes the nose and mouth up toward the eyes.
         points, targets = points[:2], targets[:2]
     spread = points - points.mean()
     turn = np.vdot(spread, targets) / np.vdot(spread, spread).real
@@ -59,9 +64,13 @@ def _alignment(five_points: Floats) -> Floats:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
+def _eyes_to_mouth(points: Floats) -> complex:
+    return complex(points[3:].mean() - points[:2].mean())
+
+
 def _mouth_drop(points: Floats) -> float:
     """How far the mouth is below the eyes, in distances between the eyes."""
-    return float(((points[3:].mean() - points[0]) / (points[1] - points[0])).imag)
+    return float((_eyes_to_mouth(points) / (points[1] - points[0])).imag)
 
 
 class Voiceprints:
