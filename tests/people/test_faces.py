@@ -255,6 +255,16 @@ def test_place_and_clothes_alone_give_no_name():
     assert names(room.watch(5, {2: None})) == [None]
 
 
+def test_a_back_that_was_only_guessed_to_be_a_guest_shows_the_name_that_the_user_gives_it():
+    room = Room([])
+    [guest] = room.watch(2, {1: face(9)})
+    room.watch(3, {})
+    room.places[2] = 10
+    assert room.watch(1, {2: None}) == [guest]
+    room.identifier.set_people([replace(room.identifier.guest(guest.person), name="Rita")])
+    assert names(room.watch(3)) == ["Rita"]
+
+
 def test_guests_of_two_recordings_differ_even_with_one_seed():
     one, other = Room(), Room()
     other.places[1] = 10.3

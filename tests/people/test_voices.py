@@ -192,6 +192,24 @@ def test_someone_who_is_heard_then_seen_then_heard_is_one_person(bearing_deg):
     assert room.people() == {seen.person}
 
 
+def test_of_faces_that_appear_together_the_nearest_is_the_one_who_was_heard():
+    room = Room([])
+    heard = room.says(voice(10), 2.5, 20)
+    room.places |= {1: 5, 2: 20}
+    farther, nearest = room.watch(0.5, {1: face(9), 2: face(10)})
+    assert nearest == heard != farther
+
+
+def test_two_scraps_of_a_voice_go_to_the_guest_who_had_just_left_before_the_second():
+    room = Room([])
+    room.says(voice(10), 0.6)
+    [guest] = room.watch(30, {1: face(10)})
+    room.faces = {}
+    room.says(voice(10), 0.6, pause_s=0.5)
+    room.watch(1)
+    assert room.people() == {guest.person}
+
+
 def test_someone_else_who_walks_in_is_not_the_voice():
     room = Room([])
     outside = room.says(voice(10), 4)

@@ -56,10 +56,13 @@ def confirmed(evidence: Trace | Profile) -> bool:
 
 def join_log_odds(profile: Profile, others: Collection[Profile], gallery: Gallery) -> dict[Profile, float]:
     """A join is for good, so time and place alone never make one."""
+    # Any scrap of a voice that is nobody yet may be the one whose time and place tell whose it is.
+    traces = profile.traces[:1] if profile.established else profile.traces
+    priors = [_log_priors(trace, others) for trace in traces]
     return {
-        other: min(prior, 1)
+        other: min(max(each[other] for each in priors), 1)
         + (match(other, profile, gallery) if profile.person else match(profile, other, gallery)).log_ratio
-        for other, prior in _log_priors(profile.traces[0], others).items()
+        for other in others
     }
 
 

@@ -90,6 +90,15 @@ class Registry:
         for each in displaced:
             self.decide(each)
 
+    def decide_all(self, traces: Sequence[Trace]) -> None:
+        """The surest first, so that of faces that appear together the best placed gets a waiting voice."""
+
+        def best_log_odds(trace: Trace) -> float:
+            return max(link_log_odds(trace, self.profiles, self.gallery).values(), default=-math.inf)
+
+        for trace in sorted(traces, key=best_log_odds, reverse=True) if len(traces) > 1 else traces:
+            self.decide(trace)
+
     def reconsider(self, segment: Trace) -> None:
         """Decides again with hindsight, also for a scrap that has been dropped."""
         if segment.profile not in self.profiles and not segment.profile.established:
@@ -218,6 +227,10 @@ class Registry:
         forgotten = self.gallery.people.keys() - {each.id for each in people}
         for person in forgotten:
             self._forget(self.gallery.people[person])
+        added = {each.id for each in people} - self.gallery.people.keys()
+        for profile, trace in self.holders().items():
+            if profile.guest_id in added:  # The user vouches for this track, however doubtful its link was.
+                self.split(trace, trace.end_s)
         self.gallery = Gallery(people)
         for profile in self.profiles:
             profile.person = profile.person and self.gallery.people[profile.person.id]

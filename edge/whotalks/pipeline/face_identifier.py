@@ -114,13 +114,15 @@ class FaceIdentifier:
             registry.end(ended, was_alive=self._tracks.pop(ended).tracked.alive)
         registry.still = still
         changed = [self._advance(each, each.id in result.doubted) for each in result.tracks]
+        due = []
         for tracked, has_news in zip(result.tracks, changed, strict=True):
             trace = registry.tracks[tracked.id]
             # A track that has lost its person may last a while beside the new one that has found them.
             if has_news or (freed and self._t_s - trace.start_s < ENTERING_S and not trace.unbroken):
-                registry.decide(trace)
+                due.append(trace)
             elif freed:
                 registry.name(trace.profile)
+        registry.decide_all(due)
         self._note_splits()
 
     def _advance(self, tracked: Tracked, doubted: bool) -> bool:
