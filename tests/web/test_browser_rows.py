@@ -1,5 +1,6 @@
 """The page's rows in Chromium, and the reports', with the real core playing a recording."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -73,9 +74,13 @@ class Replayed(Room, Sink):
         self.history.set_enrolled(self._enrolled)
 
 
+def config_of(clip):
+    return config_for_file(clip, rig if (rig := clip.with_suffix(".toml")).exists() else None)
+
+
 def check_rows(visit, folder, clip, talkers):
     """Names whoever talks half-way through, and forgets them at the end."""
-    config = config_for_file(clip, rig if (rig := clip.with_suffix(".toml")).exists() else None)
+    config = config_of(clip)
     with Recording(clip, config) as recording:
         room = Replayed(Replay(recording, config, folder, whole_file=True))
         with serving(room, folder) as address:
@@ -107,11 +112,43 @@ def test_the_demo_ends_with_a_row_for_each_talker_also_after_naming_and_forgetti
 @pytest.mark.parametrize(
     ("clip", "talkers"),
     [
+        ("real/talk_021.mkv", 2),
+        ("real/talk_022.mkv", 3),
         ("real/talk_025.mkv", 1),
+        ("real/talk_053.mkv", 1),
+        ("crosstalk/debate_split_2016.mkv", 2),
         ("crosstalk/news_three_way_split.mkv", 3),
-        ("data/conversations/visualvoice_interview.mp4", 2),
+        ("crosstalk/tv_split_1.mkv", 2),
         ("data/conversations/avdiar_gt_overlay.mp4", 2),
+        ("data/conversations/revise_1.mp4", 1),
+        ("data/conversations/revise_2.mp4", 1),
+        ("data/conversations/revise_3.mp4", 1),
+        ("data/conversations/stand_up.mp4", 2),
+        ("data/conversations/two_anchors.mp4", 2),
+        ("data/conversations/visualvoice_interview.mp4", 2),
     ],
 )
 def test_so_do_real_conversations(visit, tmp_path, shared, lip_models, clip, talkers):
     check_rows(visit, tmp_path, shared / clip, talkers)
+
+
+@pytest.mark.parametrize(
+    ("clip", "talkers"),
+    [
+        ("real/talk_011.mkv", 2),  # Both talk in profile, so neither can be enrolled.
+        # They come back with their backs turned, which earns no name, so a named one becomes a new guest.
+        ("data/conversations/av163_seq30_cam1.mp4", 2),
+        ("data/conversations/avobjects_panel.mp4", 4),  # Three talk at once, and the reports lose one.
+        ("data/conversations/noisy_bar.mp4", 1),  # The reports give a second and a half to nobody known.
+    ],
+)
+def test_the_hardest_end_with_a_row_for_each_talker_on_the_page(
+    visit, tmp_path, shared, lip_models, clip, talkers
+):
+    config = config_of(shared / clip)
+    with Recording(shared / clip, config) as recording:
+        room = Replayed(Replay(recording, config, tmp_path))
+        room.play()
+        with serving(room, tmp_path) as address:
+            rows = visit(with_token(address, tmp_path)).locator("#timeline bdi")
+            expect(rows).to_have_text([re.compile(r"Guest \d")] * talkers)
