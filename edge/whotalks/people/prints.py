@@ -152,10 +152,15 @@ class Model:
             match = Match(*self.in_room.log_ratios(cosine, clarity * known_clarity))
         if enrolled is None:
             return match
-        others = self.to_enrolment.log_ratios(float(prints.direction @ enrolled), clarity)
+        others = self._to_enrolled(prints, enrolled)
         # A face that changes slowly would drag what is known along with it, but cannot drag an enrolment.
-        share = known_clarity**2 if self._is_voice or others[0] > 0 else 0
+        if known and not self._is_voice and others[0] < 0 < min(self._to_enrolled(known, enrolled)):
+            return others
+        share = known_clarity**2
         return Match(*(share * here + (1 - share) * other for here, other in zip(match, others, strict=True)))
+
+    def _to_enrolled(self, prints: Prints, enrolled: Floats) -> Match:
+        return Match(*self.to_enrolment.log_ratios(float(prints.direction @ enrolled), self.clarity(prints)))
 
 
 @cache
