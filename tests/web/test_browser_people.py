@@ -65,6 +65,10 @@ def test_people_are_sorted_by_name_and_the_focus_follows_whoever_was_saved(visit
     expect(page.locator("#outcome")).to_contain_text("Only the face of Bo was stored, and no voice")
     expect(names).to_have_text(["Ada", "Bo", "émile"])
     expect(page.locator("#roster :focus")).to_have_count(1)
+    other = visit(address)
+    press(other, "Forget Bo")
+    press(other, "Forget")
+    expect(page.locator("#outcome")).to_be_empty()
 
 
 @pytest.mark.parametrize(("device", "top_px"), [({}, 150), (PHONE, 150), (PHONE, 2)])

@@ -7,13 +7,13 @@ import { byName, nameOf, talkersOf } from "./names.js";
 
 const LATE_FOR_MS = 60_000;
 let latest;
-// A change that was cancelled, but that the service may have saved already.
-let cancelled = null;
+// What came of the last change. Its words follow the state, so that they never outlive a name.
+let notice = null;
 
 export function showPeople(state) {
   latest = state;
   checkDialog();
-  if (cancelled && Date.now() < cancelled.untilMs) setText(byId("outcome"), cancelled.outcome() ?? "");
+  if (notice && Date.now() < notice.untilMs) setText(byId("outcome"), notice.outcome() ?? "");
   const inView = new Map(state.people.map((seen) => [seen.person, seen]));
   const guests = state.people.filter(({ person, name }) => name === null && enrolledName(person) === null);
   const everyone = [...guests.sort(byName), ...[...state.enrolled].sort(byName)];
@@ -93,16 +93,20 @@ function focusOn(person) {
   (row?.querySelector("button") ?? byId("roster").querySelector("h2")).focus({ preventScroll: true });
 }
 
+function onlyFace(person) {
+  const name = enrolledName(person);
+  if (name === null) return null;
+  const words = `Only the face of ${name} was stored, and no voice, because too little speech was surely theirs.`;
+  return `${words} To add it, run whotalks enroll with that name.`;
+}
+
 async function askAbout({ person, name }, question) {
-  cancelled = null;
+  notice = null;
   setText(byId("outcome"), "");
   const { run } = latest.health;
   const staleness = () => whatHappened({ person, name }, run);
   const { ending, result } = await ask({ ...question, staleness, portrait: drawPortrait(person) });
-  if (result?.voice === false) {
-    const words = `Only the face of ${result.name} was stored, and no voice, because they have not spoken enough.`;
-    setText(byId("outcome"), `${words} To add it, run whotalks enroll with that name.`);
-  }
+  if (result?.voice === false) notice = { outcome: () => onlyFace(result.person), untilMs: Infinity };
   // The button that had the focus may be gone, or about to go.
   if (ending === "done") focusOn(question.danger ? null : (result?.person ?? person));
   else if (document.activeElement === document.body) focusOn(person);
@@ -111,7 +115,8 @@ async function askAbout({ person, name }, question) {
     if (now === name) return null;
     return `Cancel came too late: ${now === null ? `${name} had been forgotten` : `the name ${now} had been saved`}.`;
   };
-  if (ending === "interrupted") cancelled = { outcome, untilMs: Date.now() + LATE_FOR_MS };
+  // The service may have saved a cancelled change already.
+  if (ending === "interrupted") notice = { outcome, untilMs: Date.now() + LATE_FOR_MS };
 }
 
 export function askName(who) {
