@@ -160,6 +160,37 @@ def test_a_covered_face_is_named_together_with_its_voice_and_keeps_the_name(talk
     assert names(room.watch(70, doubted=[1])) == [name]
 
 
+def test_so_does_one_that_is_too_covered_to_be_like_her_enrolment_while_she_is_silent():
+    room = Room()
+    room.mesh["length"] = 10
+    room.watch(2, {1: face(1, 0.45)})
+    assert room.says(voice(1), 10, track=1) == IS_ANA
+    assert [room.watch(15, doubted=[1]) for _ in range(4)] == [[IS_ANA]] * 4
+
+
+def test_someone_who_comes_back_beside_her_photo_is_known_by_her_earlier_visit():
+    room = Room()
+    room.still, room.places = {9}, {9: -25, 2: 10}
+    room.watch(2, {1: face(1, 0.6)})
+    room.says(voice(1), 10, track=1)
+    room.watch(8, {9: face(1), 1: face(1, 0.6)})
+    room.watch(5, {9: face(1)})
+    assert names(room.watch(10, {9: face(1), 2: face(1, 0.6)})) == [None, "Ana"]
+
+
+@pytest.mark.parametrize(("seed", "other_seed", "people"), [(1, 1, 1), (9, 9, 1), (9, 10, 2), (1, 2, 2)])
+def test_a_reflection_proves_to_be_its_person_but_a_neighbour_who_chants_along_does_not(
+    seed, other_seed, people
+):
+    room = Room()
+    room.watch(3, {1: face(seed, 0.9), 2: face(other_seed)})
+    assert len(room.people()) == 2
+    room.originals = {2: 1}
+    [real] = room.watch(1, {1: face(seed, 0.9)})
+    assert len(room.people()) == people and real.name == ("Ana" if seed == 1 else None)
+    assert (room.identifier.of_track(2, 1.0) == real) == (people == 1)
+
+
 def test_a_doubt_does_not_put_off_the_faceprint_of_a_face_that_is_nearly_named():
     room = Room()
     room.mesh["length"] = 11

@@ -43,7 +43,7 @@ class Room:
         self.identifier.set_people(people)
         self.t_s, self.faceprints, self.embedded_s = 0.0, 0, 0.0
         self.faces, self.places, self.clothes, self.still = {}, {}, {}, set()
-        self.untried, self.missing = set(), set()
+        self.untried, self.missing, self.originals = set(), set(), {}
         self.mesh = {"width_px": 80, "yaw_deg": 0, "length": CLEAR_LENGTH}
         self.messages, self.published, self.scores, self._voices = [], set(), [], []
 
@@ -105,7 +105,8 @@ class Room:
         who = self.identifier
         who.faces_wanted(t_s)
         who.see(
-            SimpleNamespace(size=(1280, 720)), VisionResult(t_s, tracks, meshes, doubted=frozenset(doubted))
+            SimpleNamespace(size=(1280, 720)),
+            VisionResult(t_s, tracks, meshes, doubted=frozenset(doubted), originals=self.originals),
         )
         audio = AudioFeatures(t_s, pause_s=0, after_pause_s=after_pause_s, samples=samples)
         self.scores += filter(None, [who.listen(audio, talker)])

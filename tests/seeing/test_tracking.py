@@ -109,6 +109,8 @@ def test_a_reflection_is_no_second_person_but_a_neighbour_who_also_talks_is(mode
     found = results(models, map(frame, times(5, 0.08)), lips=frozenset({1, 2, 3}))
     assert max(len(result.tracks) for result in found) == 3
     assert sorted(places(found[-1]).values()) == pytest.approx([200, 600], abs=20)
+    [original] = found[-1].originals.values()
+    assert places(found[-1])[original] == pytest.approx(600, abs=20)
 
 
 @pytest.mark.parametrize("lean_deg", [-65, 45])

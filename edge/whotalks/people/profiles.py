@@ -108,11 +108,14 @@ class Profile:
         return next((each for each in reversed(self.traces) if each.track and each is not before), None)
 
     def is_apart(self, other: "Profile") -> bool:
-        """One enrolled person may have several profiles, and whoever is not one of them is none."""
+        return other in self.apart or self._spoke_beside(other) or other._spoke_beside(self)
+
+    def _spoke_beside(self, other: "Profile") -> bool:
+        """A voice is none of the profiles of someone who sat silent. A face may be beside its own photo."""
         return (
-            other in self.apart
-            or other.identity.person in self.company
-            or self.identity.person in other.company
+            not self.face
+            and other.person not in (None, self.person)
+            and other.identity.person in self.company
         )
 
     def set_apart(self, other: "Profile") -> None:

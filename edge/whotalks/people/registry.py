@@ -25,7 +25,7 @@ from whotalks.people.links import (
 from whotalks.people.naming import likeliest_name, name_log_odds
 from whotalks.people.person import Identity, Person
 from whotalks.people.places import UNBROKEN_ODDS
-from whotalks.people.prints import NO_PRINTS, Prints
+from whotalks.people.prints import NO_PRINTS, Prints, model
 from whotalks.people.profiles import Profile, Trace
 
 MOST_PROFILES = 200
@@ -60,6 +60,14 @@ class Registry:
         trace = self.tracks.pop(track)
         if not was_alive and trace.profile.holds_only(trace):
             self._drop(trace.profile)
+
+    def end_reflection(self, track: int, original: int) -> None:
+        """Two faces that move alike and look alike are one person, although they were seen at once."""
+        copy, real = self.tracks.pop(track).profile, self.tracks[original].profile
+        alike = model("face").compare(copy.face, real.face).log_ratio > SURE_LOG_ODDS
+        if alike and len({copy.person, real.person} - {None}) < 2:
+            self._join(copy, real)
+            self.decide(self.tracks[original])
 
     def split(self, trace: Trace, t_s: float) -> Trace:
         """A track may have passed to someone else, so what follows is judged apart."""

@@ -111,7 +111,7 @@ class FaceIdentifier:
         still = frozenset(each.id for each in result.tracks if each.still)
         freed = still != registry.still or not live >= self._tracks.keys()
         for ended in self._tracks.keys() - live:
-            registry.end(ended, was_alive=self._tracks.pop(ended).tracked.alive)
+            self._end(ended, result.originals.get(ended))
         registry.still = still
         changed = [self._advance(each, each.id in result.doubted) for each in result.tracks]
         due = []
@@ -124,6 +124,13 @@ class FaceIdentifier:
                 registry.name(trace.profile)
         registry.decide_all(due)
         self._note_splits()
+
+    def _end(self, track: int, original: int | None) -> None:
+        was_alive = self._tracks.pop(track).tracked.alive
+        if original in self._registry.tracks:
+            self._registry.end_reflection(track, original)
+        else:
+            self._registry.end(track, was_alive)
 
     def _advance(self, tracked: Tracked, doubted: bool) -> bool:
         """Returns whether there is something new to decide by."""

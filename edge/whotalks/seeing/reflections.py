@@ -25,6 +25,10 @@ class Reflections:
         self.originals: dict[Track, Track] = {}
         """For each reflection, the person that it shows."""
 
+    @property
+    def original_ids(self) -> dict[int, int]:
+        return {copy.id: real.id for copy, real in self.originals.items()}
+
     def update(self, tracks: Sequence[Track], steps: Mapping[Track, LipStep]) -> None:
         """`steps` are of those `tracks` whose lips were read in this frame, in the same order."""
         self.originals = {

@@ -62,6 +62,8 @@ class VisionResult:
     motions: Mapping[int, Floats] = field(default_factory=dict)
     doubted: frozenset[int] = frozenset()
     """Tracks whose face changed abruptly, or that crossed another or were lost: recognise them again."""
+    originals: Mapping[int, int] = field(default_factory=dict)
+    """For each track that has proved to be a reflection, and is left out, the track that it shows."""
     lively: bool = False
     """Whether something moves, so that the next frame should come soon."""
     rotation_deg: int = 0
@@ -208,6 +210,7 @@ class VisionFrontEnd:
             lips={track.id: steps[track] for track in shown if track in steps},
             motions=self._body_motions(frame, tracks, request.bodies),
             doubted=frozenset(self._tracker.doubted),
+            originals=self._reflections.original_ids,
             lively=self._search.busy or any(map(_is_lively, self._tracker.in_view())),
             rotation_deg=self._orientation.rotation_deg,
             cost_ms=self._finder.cost_ms,
