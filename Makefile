@@ -105,6 +105,13 @@ trial-learning: .venv/installed-dev
 	$(BIN)/python ../shared/acceptance/render.py tests/trials/unseen_scenes.toml ../shared/data .cache/unseen
 	$(BIN)/python $(SCORER) --program $(BIN)/whotalks --scenes .cache/unseen --check accuracy
 
+trial-casts: .venv/installed-dev
+	$(BIN)/python ../shared/acceptance/render.py tests/trials/other_casts.toml ../shared/data .cache/casts
+	for scene in .cache/casts/[!o]*[0-9].mkv; do \
+		$(BIN)/python ../shared/acceptance/mishaps.py $$scene .cache/casts masks edge || exit; \
+	done
+	$(BIN)/python $(SCORER) --program $(BIN)/whotalks --scenes .cache/casts
+
 trial-steering: .venv/installed-dev
 	$(TRIAL)/steering_head.py
 	$(TRIAL)/steering_ptz.py
