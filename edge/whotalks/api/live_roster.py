@@ -69,7 +69,9 @@ class LiveRoster:
             raise UserError(f"{namesake} is in view too, so this guest is someone else. Choose another name")
         stored = Stored.of(await self._admit(replace(guest, name=name), confirmed))
         if not stored.voice:
-            log.warning("No voice was stored for %s, who has not spoken enough.", stored.person)
+            log.warning(
+                "No voice was stored for %s, since too little speech was surely theirs.", stored.person
+            )
         return stored
 
     async def enroll(self, name: str, seconds: float, confirmed: bool = False) -> Person:

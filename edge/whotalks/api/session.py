@@ -189,7 +189,7 @@ class Session:
     def enroll_guest(self, person: str, name: str, *, confirmed: bool = False) -> Stored:
         """Stores the face and voice of the guest whose id is `person`, so that they are named from now on.
 
-        Returns what is now stored of them. That has no voice if they have not spoken enough.
+        Returns what is now stored of them. That has no voice if too little speech was surely theirs.
 
         Raises:
             NeedsConfirmation: They may not be the one who has this name. Pass `confirmed` if they are.
